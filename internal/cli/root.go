@@ -1,0 +1,48 @@
+// Package cli turns flags into calls, and results into output and exit codes.
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-k8s/slipway/internal/redact"
+)
+
+// app is what every command shares.
+type app struct {
+	// file is the cluster file's path.
+	file    string
+	secrets *redact.Set
+	// stdout and stderr mask the run's secrets.
+	stdout, stderr io.Writer
+}
+
+// Main runs the process's command line and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks for a clean stop. A second one then ends the process.
+	context.AfterFunc(ctx, stop)
+
+	secrets := new(redact.Set)
+	a := &app{secrets: secrets, stdout: secrets.Writer(os.Stdout), stderr: secrets.Writer(os.Stderr)}
+	root := &cobra.Command{
+		Use:           "slipway",
+		Short:         "Turn machines you own into a working Kubernetes cluster, from one file",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().StringVarP(&a.file, "file", "f", "cluster.yaml", "the cluster file")
+	root.AddCommand(a.commands()...)
+	command, err := root.ExecuteContextC(ctx)
+	return a.exitCode(command, err)
+}
+
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{}
+}

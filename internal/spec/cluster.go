@@ -1,0 +1,175 @@
+// Package spec is the cluster file: its types, defaults, positions and JSON Schema.
+package spec
+
+import "net/netip"
+
+// The only apiVersion and kind so far.
+const (
+	APIVersion = "slipway/v1"
+	Kind       = "Cluster"
+)
+
+// Cluster is a whole cluster file. After Load, every default is filled in.
+type Cluster struct {
+	// APIVersion is the version of the file's format.
+	APIVersion string `json:"apiVersion"`
+	// Kind is always Cluster.
+	Kind string `json:"kind"`
+	// Name is the cluster's name, a DNS label.
+	Name string `json:"name"`
+	// Kubernetes says which Kubernetes to run and how to configure it.
+	Kubernetes Kubernetes `json:"kubernetes,omitzero"`
+	// SSH holds the defaults for every host.
+	SSH SSH `json:"ssh,omitzero"`
+	// Hosts are the machines of the cluster.
+	Hosts []Host `json:"hosts"`
+	// ControlPlane says how clients reach the API.
+	ControlPlane ControlPlane `json:"controlPlane,omitzero"`
+	// Network configures pod and Service networking.
+	Network Network `json:"network,omitzero"`
+	// LoadBalancer gives Services addresses on the LAN.
+	LoadBalancer LoadBalancer `json:"loadBalancer,omitzero"`
+	// Ingress chooses the ingress controller.
+	Ingress Ingress `json:"ingress,omitzero"`
+	// Addons are optional extras.
+	Addons []Addon `json:"addons,omitempty"`
+	// Manifests are files, folders or kustomizations to apply last, relative to this file.
+	Manifests []string `json:"manifests,omitempty"`
+	// Registries configures how nodes pull images.
+	Registries []Registry `json:"registries,omitempty"`
+	// Proxy is the HTTP proxy through which nodes pull images.
+	Proxy Proxy `json:"proxy,omitzero"`
+	// Versions asks for another version of single components.
+	Versions map[Component]Version `json:"versions,omitempty"`
+	// Waive names rules whose findings do not stop a run.
+	Waive []string `json:"waive,omitempty"`
+}
+
+// Kubernetes says which Kubernetes to run and how to configure it.
+type Kubernetes struct {
+	// Distribution is the installer of the control plane.
+	Distribution Distribution `json:"distribution,omitempty"`
+	// Version is a full version such as 1.34.3. Left out, a live cluster keeps its own and a new one takes the bundle's.
+	Version Version `json:"version,omitzero"`
+	// Patches are merged over the configuration that Slipway writes.
+	Patches Patches `json:"patches,omitzero"`
+}
+
+// Patches are merged over the configuration that Slipway writes. Lists of named items merge by name.
+type Patches struct {
+	// Kubeadm patches kubeadm's ClusterConfiguration.
+	Kubeadm Patch `json:"kubeadm,omitempty"`
+	// Kubelet patches the KubeletConfiguration.
+	Kubelet Patch `json:"kubelet,omitempty"`
+	// KubeProxy patches the KubeProxyConfiguration.
+	KubeProxy Patch `json:"kubeProxy,omitempty"`
+	// K3s patches k3s's config.yaml.
+	K3s Patch `json:"k3s,omitempty"`
+}
+
+// Patch is a mapping of the file that Slipway passes on, kept as YAML text.
+type Patch string
+
+// SSH says how to log in. What is left out comes from ~/.ssh/config.
+type SSH struct {
+	// Address is the name or address to connect to, when it is not the host's address.
+	Address string `json:"address,omitempty"`
+	// Port is the SSH port.
+	Port int `json:"port,omitempty"`
+	// User is root, or a user with passwordless sudo.
+	User string `json:"user,omitempty"`
+	// IdentityFile is a private key, relative to this file or starting with ~/.
+	IdentityFile string `json:"identityFile,omitempty"`
+}
+
+// Host is one machine.
+type Host struct {
+	// Name is the node's name in the cluster.
+	Name string `json:"name"`
+	// Address is the node's IPv4 address in the cluster.
+	Address netip.Addr `json:"address"`
+	// Role says whether the host runs the control plane.
+	Role Role `json:"role"`
+	// OS is the host's operating system.
+	OS OS `json:"os,omitempty"`
+	// SSH overrides the file's defaults for this host.
+	SSH SSH `json:"ssh,omitzero"`
+	// Labels are set on the Node.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Taints are set on the Node, written as for kubectl: key=value:NoSchedule.
+	Taints []Taint `json:"taints,omitempty"`
+}
+
+// ControlPlane says how clients reach the API.
+type ControlPlane struct {
+	// Endpoint is the API's stable address or DNS name, with an optional :port.
+	Endpoint Endpoint `json:"endpoint,omitzero"`
+	// VIP is what moves the endpoint's address between hosts; none when an outside balancer serves it.
+	VIP VIPProvider `json:"vip,omitempty"`
+	// VIPAddress is the address to hold when the endpoint is a DNS name. It defaults to the endpoint's address.
+	VIPAddress netip.Addr `json:"vipAddress,omitzero"`
+	// CertificateNames are more names and addresses for the API server's certificate.
+	CertificateNames []string `json:"certificateNames,omitempty"`
+}
+
+// Network configures pod and Service networking.
+type Network struct {
+	// CNI is the pod network; none leaves it to you.
+	CNI CNI `json:"cni,omitempty"`
+	// PodCIDR is the range of pod addresses. Each node gets a /24 of it.
+	PodCIDR netip.Prefix `json:"podCIDR,omitzero"`
+	// ServiceCIDR is the range of Service addresses.
+	ServiceCIDR netip.Prefix `json:"serviceCIDR,omitzero"`
+	// ProxyMode is kube-proxy's mode.
+	ProxyMode ProxyMode `json:"proxyMode,omitempty"`
+	// Flannel configures flannel.
+	Flannel Flannel `json:"flannel,omitzero"`
+}
+
+// Flannel configures flannel.
+type Flannel struct {
+	// Backend carries packets between nodes.
+	Backend FlannelBackend `json:"backend,omitempty"`
+	// VNI is the VXLAN identifier: 1, or 4096 with Windows hosts.
+	VNI int `json:"vni,omitempty"`
+	// Port is the VXLAN UDP port: 8472, or 4789 with Windows hosts.
+	Port int `json:"port,omitempty"`
+}
+
+// LoadBalancer gives Services addresses on the LAN.
+type LoadBalancer struct {
+	// Pools are the addresses that Services may take.
+	Pools []Pool `json:"pools,omitempty"`
+}
+
+// Pool is a named set of addresses for Services.
+type Pool struct {
+	// Name is the pool's name in MetalLB.
+	Name string `json:"name"`
+	// Addresses are ranges, CIDRs or single addresses.
+	Addresses []Range `json:"addresses"`
+}
+
+// Ingress chooses the ingress controller.
+type Ingress struct {
+	// Controller defaults to traefik when the file has a pool, and to none otherwise.
+	Controller IngressController `json:"controller,omitempty"`
+}
+
+// Registry configures how nodes pull from one registry.
+type Registry struct {
+	// Name is the registry as image names spell it, such as docker.io.
+	Name string `json:"name"`
+	// Mirrors are URLs to try first, in order.
+	Mirrors []string `json:"mirrors,omitempty"`
+}
+
+// Proxy is the HTTP proxy through which nodes pull images.
+type Proxy struct {
+	// HTTP is the proxy's URL for plain requests. It may hold a user and password.
+	HTTP string `json:"http,omitempty"`
+	// HTTPS is the proxy's URL for TLS requests. It may hold a user and password.
+	HTTPS string `json:"https,omitempty"`
+	// NoProxy lists more destinations to reach directly. The cluster's own are added.
+	NoProxy []string `json:"noProxy,omitempty"`
+}
