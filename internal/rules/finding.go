@@ -1,7 +1,11 @@
 // Package rules holds pure functions from the cluster file and facts to findings.
 package rules
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // Severity says whether a finding stops a run.
 type Severity string
@@ -31,4 +35,12 @@ type Findings []Finding
 // HasError reports whether any finding stops a run.
 func (fs Findings) HasError() bool {
 	return slices.ContainsFunc(fs, func(f Finding) bool { return f.Severity == Error })
+}
+
+// some lists the first items, and counts the rest.
+func some(items []string, limit int) string {
+	if len(items) <= limit {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
 }

@@ -1,5 +1,16 @@
 package spec
 
+// choice is a string type with a closed set of values, which the parser and the schema share.
+type choice interface{ choices() []string }
+
+func names[T ~string](values ...T) []string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = string(value)
+	}
+	return texts
+}
+
 // Distribution is the installer of the control plane.
 type Distribution string
 
@@ -8,6 +19,8 @@ const (
 	Kubeadm Distribution = "kubeadm"
 	K3s     Distribution = "k3s"
 )
+
+func (Distribution) choices() []string { return names(Kubeadm, K3s) }
 
 // Role says whether a host runs the control plane.
 type Role string
@@ -18,6 +31,8 @@ const (
 	RoleWorker       Role = "worker"
 )
 
+func (Role) choices() []string { return names(RoleControlPlane, RoleWorker) }
+
 // OS is a host's operating system.
 type OS string
 
@@ -26,6 +41,8 @@ const (
 	Linux   OS = "linux"
 	Windows OS = "windows"
 )
+
+func (OS) choices() []string { return names(Linux, Windows) }
 
 // VIPProvider moves the endpoint's address between hosts.
 type VIPProvider string
@@ -37,6 +54,8 @@ const (
 	VIPNone       VIPProvider = "none"
 )
 
+func (VIPProvider) choices() []string { return names(VIPKeepalived, VIPKubeVIP, VIPNone) }
+
 // CNI is the pod network.
 type CNI string
 
@@ -46,6 +65,8 @@ const (
 	CNICalico  CNI = "calico"
 	CNINone    CNI = "none"
 )
+
+func (CNI) choices() []string { return names(CNIFlannel, CNICalico, CNINone) }
 
 // ProxyMode is kube-proxy's mode.
 type ProxyMode string
@@ -57,6 +78,8 @@ const (
 	ProxyIPVS     ProxyMode = "ipvs"
 )
 
+func (ProxyMode) choices() []string { return names(ProxyIPTables, ProxyNFTables, ProxyIPVS) }
+
 // FlannelBackend carries packets between nodes.
 type FlannelBackend string
 
@@ -65,6 +88,20 @@ const (
 	FlannelVXLAN  FlannelBackend = "vxlan"
 	FlannelHostGW FlannelBackend = "host-gw"
 )
+
+func (FlannelBackend) choices() []string { return names(FlannelVXLAN, FlannelHostGW) }
+
+// Encapsulation is how Calico carries packets between nodes.
+type Encapsulation string
+
+// The encapsulations of Calico.
+const (
+	CalicoVXLAN Encapsulation = "vxlan"
+	CalicoIPIP  Encapsulation = "ipip"
+	CalicoNone  Encapsulation = "none"
+)
+
+func (Encapsulation) choices() []string { return names(CalicoVXLAN, CalicoIPIP, CalicoNone) }
 
 // IngressController serves Ingress objects.
 type IngressController string
@@ -76,6 +113,8 @@ const (
 	IngressNone    IngressController = "none"
 )
 
+func (IngressController) choices() []string { return names(IngressTraefik, IngressNginx, IngressNone) }
+
 // Addon is an optional extra.
 type Addon string
 
@@ -84,6 +123,8 @@ const (
 	AddonMetricsServer Addon = "metrics-server"
 	AddonLocalPath     Addon = "local-path"
 )
+
+func (Addon) choices() []string { return names(AddonMetricsServer, AddonLocalPath) }
 
 // Component is an upstream program with a version of its own.
 type Component string
@@ -104,3 +145,9 @@ const (
 	ComponentTraefik    Component = "traefik"
 	ComponentBusybox    Component = "busybox"
 )
+
+func (Component) choices() []string {
+	return names(ComponentKubernetes, ComponentContainerd, ComponentRunc, ComponentCNIPlugins, ComponentCrictl,
+		ComponentEtcd, ComponentCoreDNS, ComponentPause, ComponentKeepalived, ComponentFlannel,
+		ComponentMetalLB, ComponentTraefik, ComponentBusybox)
+}

@@ -124,6 +124,32 @@ type Network struct {
 	ProxyMode ProxyMode `json:"proxyMode,omitempty"`
 	// Flannel configures flannel.
 	Flannel Flannel `json:"flannel,omitzero"`
+	// Calico configures Calico.
+	Calico Calico `json:"calico,omitzero"`
+}
+
+// Calico configures Calico.
+type Calico struct {
+	// Encapsulation carries packets between nodes; none routes them with BGP.
+	Encapsulation Encapsulation `json:"encapsulation,omitempty"`
+	// BGP is how Calico announces pod addresses to routers.
+	BGP BGP `json:"bgp,omitzero"`
+}
+
+// BGP is one speaker's sessions.
+type BGP struct {
+	// ASN is the cluster's own AS number.
+	ASN int64 `json:"asn,omitempty"`
+	// Peers are the routers to peer with.
+	Peers []Peer `json:"peers,omitempty"`
+}
+
+// Peer is a BGP router.
+type Peer struct {
+	// Address is the router's address.
+	Address netip.Addr `json:"address"`
+	// ASN is the router's AS number.
+	ASN int64 `json:"asn"`
 }
 
 // Flannel configures flannel.
@@ -140,6 +166,8 @@ type Flannel struct {
 type LoadBalancer struct {
 	// Pools are the addresses that Services may take.
 	Pools []Pool `json:"pools,omitempty"`
+	// BGP announces the addresses to routers. Without peers, they are announced in layer 2.
+	BGP BGP `json:"bgp,omitzero"`
 }
 
 // Pool is a named set of addresses for Services.

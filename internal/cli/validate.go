@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/slipway-k8s/slipway/internal/rules"
+	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/ui"
+	"github.com/slipway-k8s/slipway/internal/validate"
+)
+
+type findingsReport struct {
+	Findings rules.Findings `json:"findings"`
+}
+
+func (a *app) validateCommand() *cobra.Command {
+	command := &cobra.Command{Use: "validate", Short: "Judge the file and its manifests, without opening a connection", Args: cobra.NoArgs}
+	output := outputFlag(command)
+	command.RunE = operation(func(*cobra.Command, []string) error {
+		input, err := a.load(*output)
+		if err != nil {
+			return err
+		}
+		if *output == formatJSON {
+			return writeJSON(a.stdout, findingsReport{input.Findings})
+		}
+		ui.Findings(a.stdout, input.Findings)
+		fmt.Fprintf(a.stdout, "%s is valid: %s, %s.\n", a.file, ui.Count(len(input.File.Hosts), "host"), ui.Count(len(input.Objects), "object"))
+		return nil
+	})
+	return command
+}
+
+// load reads and judges the file. When there is an error it reports the findings and ends the command.
+func (a *app) load(output format) (validate.Result, error) {
+	input, err := validate.File(a.file, time.Now())
+	if err != nil {
+		return input, err
+	}
+	a.secrets.Add(input.Secrets()...)
+	return input, a.stopOnError(input.Findings, output)
+}
+
+func (a *app) stopOnError(findings rules.Findings, output format) error {
+	if !findings.HasError() {
+		return nil
+	}
+	if output == formatText {
+		ui.Findings(a.stdout, findings)
+	} else if err := writeJSON(a.stdout, findingsReport{findings}); err != nil {
+		return err
+	}
+	return exitFindings
+}
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "schema", Short: "Print the cluster file's JSON Schema, for editors", Args: cobra.NoArgs,
+		RunE: operation(func(*cobra.Command, []string) error {
+			schema, err := spec.Schema()
+			if err == nil {
+				_, err = os.Stdout.Write(schema)
+			}
+			return err
+		}),
+	}
+}

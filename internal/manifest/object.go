@@ -1,0 +1,100 @@
+// Package manifest reads Kubernetes objects from files, folders and kustomizations.
+package manifest
+
+import (
+	"encoding/base64"
+	"path"
+	"reflect"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// Object is one Kubernetes object and where it was written.
+type Object struct {
+	*unstructured.Unstructured
+	// Typed is the same object as its Go type. It is nil for custom resources.
+	Typed runtime.Object
+	File  string
+	Line  int
+}
+
+// Title names an object for people: Deployment web/shop.
+func Title(object *unstructured.Unstructured) string {
+	return object.GetKind() + " " + path.Join(object.GetNamespace(), object.GetName())
+}
+
+// Pod is the pod that the object makes, or nil if it makes none.
+func (o Object) Pod() *corev1.PodTemplateSpec {
+	switch typed := o.Typed.(type) {
+	case *corev1.Pod:
+		return &corev1.PodTemplateSpec{ObjectMeta: typed.ObjectMeta, Spec: typed.Spec}
+	case *corev1.ReplicationController:
+		return typed.Spec.Template
+	case *appsv1.Deployment:
+		return &typed.Spec.Template
+	case *appsv1.StatefulSet:
+		return &typed.Spec.Template
+	case *appsv1.DaemonSet:
+		return &typed.Spec.Template
+	case *appsv1.ReplicaSet:
+		return &typed.Spec.Template
+	case *batchv1.Job:
+		return &typed.Spec.Template
+	case *batchv1.CronJob:
+		return &typed.Spec.JobTemplate.Spec.Template
+	}
+	return nil
+}
+
+// Secrets are the values in objects that must not be shown: what Secrets hold, and settings named like one.
+func Secrets(objects []Object) []string {
+	var secrets []string
+	for _, object := range objects {
+		switch typed := object.Typed.(type) {
+		case *corev1.Secret:
+			for _, value := range typed.Data {
+				secrets = append(secrets, string(value), base64.StdEncoding.EncodeToString(value))
+			}
+			for _, value := range typed.StringData {
+				secrets = append(secrets, value)
+			}
+		case *corev1.ConfigMap:
+			for name, value := range typed.Data {
+				if spec.IsSecretName(name) {
+					secrets = append(secrets, value)
+				}
+			}
+		}
+		for _, container := range Containers(object.Pod()) {
+			for _, variable := range container.Env {
+				if spec.IsSecretName(variable.Name) {
+					secrets = append(secrets, variable.Value)
+				}
+			}
+		}
+	}
+	return secrets
+}
+
+// Containers are a pod's init and main containers. The pod may be nil.
+func Containers(pod *corev1.PodTemplateSpec) []*corev1.Container {
+	if pod == nil {
+		return nil
+	}
+	var containers []*corev1.Container
+	for _, list := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range list {
+			containers = append(containers, &list[i])
+		}
+	}
+	return containers
+}
+
+// Same reports whether two objects have the same content.
+func Same(a, b Object) bool { return reflect.DeepEqual(a.Object, b.Object) }

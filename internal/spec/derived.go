@@ -1,0 +1,94 @@
+package spec
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// ControlPlanes are the control-plane hosts, in the file's order.
+func (c *Cluster) ControlPlanes() []Host { return c.withRole(RoleControlPlane) }
+
+// Workers are the worker hosts, in the file's order.
+func (c *Cluster) Workers() []Host { return c.withRole(RoleWorker) }
+
+func (c *Cluster) withRole(role Role) []Host {
+	return slices.DeleteFunc(slices.Clone(c.Hosts), func(h Host) bool { return h.Role != role })
+}
+
+// HasWindows reports whether any host runs Windows.
+func (c *Cluster) HasWindows() bool {
+	return slices.ContainsFunc(c.Hosts, func(h Host) bool { return h.OS == Windows })
+}
+
+// HasProxy reports whether nodes pull through a proxy.
+func (c *Cluster) HasProxy() bool { return c.Proxy.HTTP != "" || c.Proxy.HTTPS != "" }
+
+// MissingProxyExceptions are the cluster's own destinations that proxy.noProxy does not list.
+func (c *Cluster) MissingProxyExceptions() []string {
+	own := []string{"localhost", "127.0.0.1", ".svc", ".cluster.local", c.Network.PodCIDR.String(), c.Network.ServiceCIDR.String(), c.ControlPlane.Endpoint.Host}
+	for _, host := range c.Hosts {
+		own = append(own, host.Address.String())
+	}
+	var missing []string
+	for _, destination := range own {
+		if !slices.Contains(c.Proxy.NoProxy, destination) && !slices.Contains(missing, destination) {
+			missing = append(missing, destination)
+		}
+	}
+	return missing
+}
+
+// Secrets are the values of the file that must not be shown.
+func (c *Cluster) Secrets() []string {
+	var secrets []string
+	for _, proxy := range []string{c.Proxy.HTTP, c.Proxy.HTTPS} {
+		if parsed, err := url.Parse(proxy); err == nil && parsed.User != nil {
+			password, _ := parsed.User.Password()
+			secrets = append(secrets, password, parsed.User.String())
+		}
+	}
+	patches := c.Kubernetes.Patches
+	for _, patch := range []Patch{patches.Kubeadm, patches.Kubelet, patches.KubeProxy, patches.K3s} {
+		var root yaml.Node
+		if yaml.Unmarshal([]byte(patch), &root) == nil {
+			secrets = append(secrets, secretValues(&root)...)
+		}
+	}
+	return secrets
+}
+
+var secretName = regexp.MustCompile(`(?i)(secret|passw(or)?d|token|credentials?|[-_]key|authorization)$`)
+
+// IsSecretName reports whether a setting's name says that its value is a secret.
+func IsSecretName(name string) bool { return secretName.MatchString(name) }
+
+// secretValues finds both `token: x` and `{name: token, value: x}`.
+func secretValues(node *yaml.Node) []string {
+	var secrets []string
+	if node.Kind == yaml.MappingNode {
+		var name, value string
+		for pair := range slices.Chunk(node.Content, 2) {
+			switch key := pair[0].Value; {
+			case key == "name":
+				name = pair[1].Value
+			case key == "value":
+				value = pair[1].Value
+			case IsSecretName(key):
+				secrets = append(secrets, pair[1].Value)
+				for _, item := range pair[1].Content {
+					secrets = append(secrets, item.Value)
+				}
+			}
+		}
+		if IsSecretName(name) {
+			secrets = append(secrets, value)
+		}
+	}
+	for _, inner := range node.Content {
+		secrets = append(secrets, secretValues(inner)...)
+	}
+	return secrets
+}
