@@ -44,5 +44,5 @@ func Main() int {
 }
 
 func (a *app) commands() []*cobra.Command {
-	return []*cobra.Command{a.validateCommand(), schemaCommand()}
+	return append([]*cobra.Command{a.validateCommand(), schemaCommand()}, a.labCommands()...)
 }

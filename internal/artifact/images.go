@@ -1,0 +1,100 @@
+package artifact
+
+import (
+	"archive/tar"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/opencontainers/image-spec/specs-go"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+)
+
+func readManifest(source Source, image Image) (oci.Manifest, error) {
+	var manifest oci.Manifest
+	text, err := ReadAll(source, image.Manifest)
+	if err == nil {
+		err = json.Unmarshal(text, &manifest)
+	}
+	if err != nil {
+		return manifest, fmt.Errorf("read the image %s: %w", image.Reference, err)
+	}
+	return manifest, nil
+}
+
+// ImageBlobs is every blob of the images. A layer that several share comes once.
+func ImageBlobs(source Source, images []Image) ([]Blob, error) {
+	var blobs []Blob
+	for _, image := range images {
+		manifest, err := readManifest(source, image)
+		if err != nil {
+			return nil, err
+		}
+		blobs = append(blobs, image.Manifest)
+		for _, part := range append(manifest.Layers, manifest.Config) {
+			blobs = append(blobs, Blob{part.Digest, part.Size})
+		}
+	}
+	return distinct(blobs), nil
+}
+
+func distinct(blobs []Blob) []Blob {
+	return slices.Compact(slices.SortedFunc(slices.Values(blobs), func(a, b Blob) int { return cmp.Compare(a.Digest, b.Digest) }))
+}
+
+// WriteImages streams images as an OCI layout in a tar, which containerd imports.
+func WriteImages(w io.Writer, source Source, images []Image) error {
+	blobs, err := ImageBlobs(source, images)
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(w)
+	for _, blob := range blobs {
+		if err := withBlob(source, blob, func(content io.Reader) error { return writeEntry(archive, blobPath(blob.Digest), blob.Size, content) }); err != nil {
+			return err
+		}
+	}
+	contents := oci.Index{Versioned: specs.Versioned{SchemaVersion: 2}}
+	for _, image := range images {
+		manifest, err := readManifest(source, image)
+		if err != nil {
+			return err
+		}
+		contents.Manifests = append(contents.Manifests, oci.Descriptor{
+			MediaType: cmp.Or(manifest.MediaType, oci.MediaTypeImageManifest), Digest: image.Manifest.Digest, Size: image.Manifest.Size,
+			Annotations: map[string]string{"io.containerd.image.name": image.Reference},
+		})
+	}
+	if err := writeJSON(archive, oci.ImageLayoutFile, oci.ImageLayout{Version: oci.ImageLayoutVersion}); err != nil {
+		return err
+	}
+	if err := writeJSON(archive, oci.ImageIndexFile, contents); err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+// Check reads every blob through, so that damage shows before a host is changed.
+func Check(source Source, blobs []Blob) error {
+	for _, blob := range distinct(blobs) {
+		err := withBlob(source, blob, func(content io.Reader) error {
+			_, err := io.Copy(io.Discard, content)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func withBlob(source Source, blob Blob, use func(io.Reader) error) error {
+	content, err := source.Open(blob)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return use(content)
+}

@@ -1,0 +1,56 @@
+package lab
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+var bootstrapArgs = []string{
+	"--quiet", "--variant=minbase",
+	"--include=systemd,systemd-sysv,dbus,openssh-server,sudo,iptables,nftables,iproute2,procps,kmod,curl",
+	"--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
+	"bookworm",
+}
+
+// rootFS is the Debian system that all twins share as their lowest layer. It is built once.
+func rootFS(ctx context.Context, report func(string)) (string, error) {
+	cache := os.Getenv("SLIPWAY_CACHE")
+	if cache == "" {
+		user, err := os.UserCacheDir()
+		if err != nil {
+			return "", fmt.Errorf("%w; set SLIPWAY_CACHE to a folder", err)
+		}
+		cache = filepath.Join(user, "slipway")
+	}
+	recipe := sha256.Sum256([]byte(strings.Join(bootstrapArgs, " ")))
+	root, err := filepath.Abs(filepath.Join(cache, "lab", fmt.Sprintf("debian-%x", recipe[:6])))
+	if err != nil {
+		return "", err
+	}
+	return root, locked(ctx, filepath.Dir(root), func() error {
+		if _, err := os.Stat(root); err == nil {
+			return nil
+		}
+		if _, err := exec.LookPath("mmdebstrap"); err != nil {
+			return fmt.Errorf("the lab builds its hosts with mmdebstrap; install that package: %w", err)
+		}
+		report("building the hosts' Debian system, which happens once")
+		partial := root + ".partial"
+		if err := os.RemoveAll(partial); err != nil {
+			return err
+		}
+		build := exec.CommandContext(ctx, "mmdebstrap", append(bootstrapArgs, partial)...)
+		// In namespaces of its own, its mounts and children end with it, and it ends with us.
+		build.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
+		if output, err := build.CombinedOutput(); err != nil {
+			return fmt.Errorf("mmdebstrap: %w; check that Debian's packages can be fetched\n%s", err, output)
+		}
+		return os.Rename(partial, root)
+	})
+}

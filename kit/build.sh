@@ -1,0 +1,86 @@
+#!/usr/bin/env bash
+# Builds the test bundle from package registries, and prints its path.
+set -euo pipefail
+shopt -s inherit_errexit
+cd "$(dirname "$0")"
+
+kubernetes=1.34.3
+traefik=3.7.1
+debian_packages=busybox,catatonit,conntrack,curl,ipset,iptables,keepalived,netbase,nftables
+
+cache="${SLIPWAY_CACHE:?run this through make}/kit"
+digest() { sha256sum | cut -c1-12; }
+bundle="$cache/bundle-$(cat build.sh pack/*.go tools/*/go.* ../internal/artifact/{index,write}.go | digest).tar"
+
+mkdir -p "$cache"
+exec 9>"$cache/lock"
+flock 9
+if [ -e "$bundle" ]; then
+  echo "$bundle"
+  exit
+fi
+./need.sh root go micromamba gcc strip seccomp mmdebstrap keyring
+
+# The stage has a folder for each part, with its programs and a VERSION file. pack turns it into the bundle.
+stage="$cache/stage"
+rm -rf "$stage"
+mkdir "$stage"
+
+# tool NAME MODULE CGO TAGS LDFLAGS [FILE...] builds tools/NAME, and adds FILEs from the module's source.
+tool() {
+  local name=$1 module=$2 cgo=$3 tags=$4 ldflags=$5 version built
+  built="$cache/$name-$({ cat "tools/$name"/go.*; echo "$*"; } | digest)"
+  if [ ! -e "$built/VERSION" ]; then
+    version=$(go -C "tools/$name" list -m -f '{{.Version}}' "$module")
+    echo "kit: building $name $version" >&2
+    mkdir -p "$built"
+    CGO_ENABLED=$cgo go -C "tools/$name" build -trimpath -gcflags=all=-dwarf=false -tags "$tags" -ldflags "-s -w ${ldflags//@/$version}" -o "$built/" tool 2>&1 |
+      sed '/^go: downloading/d' >&2
+    for file in "${@:6}"; do
+      install -m 0644 "$(go -C "tools/$name" list -m -f '{{.Dir}}' "$module")/$file" "$built/"
+    done
+    echo "$version" >"$built/VERSION"
+  fi
+  ln -s "$built" "$stage/$name"
+}
+
+debian() {
+  local root
+  root="$cache/debian-$(echo "$debian_packages" | digest)"
+  if [ ! -e "$root/.complete" ]; then
+    echo "kit: unpacking Debian's $debian_packages" >&2
+    rm -rf "$root"
+    # shellcheck disable=SC2016 # mmdebstrap's shell expands the hook
+    unshare --mount mmdebstrap --quiet --variant=extract --include="$debian_packages" --skip=essential/unlink \
+      --extract-hook='for deb in "$1"/var/cache/apt/archives/*.deb; do dpkg-deb --show "$deb"; done >"$1/VERSIONS"' bookworm "$root" >&2
+    touch "$root/.complete"
+  fi
+  ln -s "$root" "$stage/debian"
+}
+
+debian
+mkdir "$stage"/{kubernetes,traefik}
+prefix=$(./conda.sh kubernetes-{server,node,client}=$kubernetes)
+ln -s "$prefix"/bin/* "$stage/kubernetes/"
+echo $kubernetes >"$stage/kubernetes/VERSION"
+prefix=$(./conda.sh traefik=$traefik)
+strip -o "$stage/traefik/traefik" "$prefix/bin/traefik"
+echo $traefik >"$stage/traefik/VERSION"
+
+static='-extldflags -static'
+tool containerd github.com/containerd/containerd/v2 0 no_btrfs,no_devmapper,no_zfs,urfave_cli_no_docs '-X github.com/containerd/containerd/v2/version.Version=@'
+tool runc github.com/opencontainers/runc 1 seccomp,netgo,osusergo,urfave_cli_no_docs "$static"
+tool cni-plugins github.com/containernetworking/plugins 0 '' ''
+tool crictl sigs.k8s.io/cri-tools 0 '' '-X sigs.k8s.io/cri-tools/pkg/version.Version=@'
+tool etcd go.etcd.io/etcd/server/v3 0 '' ''
+tool coredns github.com/coredns/coredns 0 grpcnotrace ''
+tool flannel-cni github.com/containernetworking/plugins 0 '' ''
+tool metallb go.universe.tf/metallb 0 '' '' config/manifests/metallb-native.yaml
+tool flannel github.com/flannel-io/flannel 1 netgo,osusergo "$static -X github.com/flannel-io/flannel/pkg/version.Version=@" Documentation/kube-flannel.yml
+
+echo "kit: packing the bundle" >&2
+rm -f "$cache"/bundle-*
+CGO_ENABLED=0 go run ./pack "$stage" >"$bundle.partial"
+mv "$bundle.partial" "$bundle"
+rm -rf "$stage"
+echo "$bundle"

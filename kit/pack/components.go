@@ -1,0 +1,52 @@
+package main
+
+import (
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// components lays each program out where upstream's image has it, and tags the image with the version it holds.
+func (k kit) components() []artifact.Component {
+	base := k.debianBase()
+	network := k.debianNetworkTools()
+	tagged := func(repository, part string) string { return repository + ":v" + k.version(part).String() }
+	entry := func(command ...string) oci.ImageConfig { return oci.ImageConfig{Entrypoint: command} }
+	// on is an image that runs one staged program from path, over the layers below.
+	on := func(name, reference, part, program, path string, below ...layer) artifact.Image {
+		return k.image(name, reference, entry(path), append(below, k.single(path, k.read(part, program)))...)
+	}
+	kubernetes := func(name string, below ...layer) artifact.Image {
+		return on(name, tagged("registry.k8s.io/"+name, "kubernetes"), "kubernetes", name, "/usr/local/bin/"+name, below...)
+	}
+	built := func(name spec.Component, files []artifact.File, images ...artifact.Image) artifact.Component {
+		return artifact.Component{Name: name, Version: k.version(string(name)), Files: files, Images: images}
+	}
+	packaged := func(name spec.Component, debianName, repository string, config oci.ImageConfig, layers ...layer) artifact.Component {
+		version := k.debianVersion(debianName)
+		return artifact.Component{Name: name, Version: version, Images: []artifact.Image{k.image(string(name), repository+":"+version.String(), config, layers...)}}
+	}
+	return []artifact.Component{
+		built(spec.ComponentKubernetes, k.programs("kubernetes", "kubeadm", "kubelet", "kubectl"),
+			kubernetes("kube-apiserver", base), kubernetes("kube-controller-manager", base), kubernetes("kube-scheduler", base), kubernetes("kube-proxy", base, network)),
+		built(spec.ComponentContainerd, k.programs("containerd", "containerd", "containerd-shim-runc-v2", "ctr")),
+		built(spec.ComponentRunc, k.programs("runc", "runc")),
+		built(spec.ComponentCNIPlugins, k.programs("cni-plugins", "bridge", "host-local", "loopback", "portmap")),
+		built(spec.ComponentCrictl, k.programs("crictl", "crictl")),
+		built(spec.ComponentEtcd, k.programs("etcd", "etcdctl"),
+			on("etcd", "registry.k8s.io/etcd:"+k.version("etcd").String(), "etcd", "server", "/usr/local/bin/etcd", base)),
+		built(spec.ComponentCoreDNS, nil, on("coredns", tagged("registry.k8s.io/coredns/coredns", "coredns"), "coredns", "coredns", "/coredns", base)),
+		built(spec.ComponentFlannel, k.manifest("flannel", "kube-flannel.yml"),
+			on("flannel", tagged("ghcr.io/flannel-io/flannel", "flannel"), "flannel", "flannel", "/opt/bin/flanneld", base, network),
+			on("flannel-cni-plugin", tagged("slipway.invalid/kit/flannel-cni-plugin", "flannel-cni"), "flannel-cni", "flannel", "/flannel", base)),
+		built(spec.ComponentMetalLB, k.manifest("metallb", "metallb-native.yaml"),
+			on("controller", tagged("quay.io/metallb/controller", "metallb"), "metallb", "controller", "/controller", base),
+			on("speaker", tagged("quay.io/metallb/speaker", "metallb"), "metallb", "speaker", "/speaker", base)),
+		built(spec.ComponentTraefik, nil, on("traefik", tagged("docker.io/library/traefik", "traefik"), "traefik", "traefik", "/usr/local/bin/traefik", base)),
+		// No registry here has upstream's pause program, and catatonit -P does the same job.
+		packaged(spec.ComponentPause, "catatonit", "slipway.invalid/kit/catatonit", entry("/usr/bin/catatonit", "-P"), base, k.debianLayer("usr/bin/catatonit")),
+		packaged(spec.ComponentKeepalived, "keepalived", "slipway.invalid/kit/keepalived", entry("/usr/sbin/keepalived"), base, k.debianLayer("usr/sbin/keepalived", "usr/bin/curl")),
+		packaged(spec.ComponentBusybox, "busybox", "docker.io/library/busybox", oci.ImageConfig{Cmd: []string{"sh"}}, base),
+	}
+}

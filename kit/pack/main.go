@@ -1,0 +1,96 @@
+// Command pack turns the programs that kit/build.sh staged into the test bundle, on standard output.
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"log"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+	"github.com/opencontainers/image-spec/specs-go"
+	oci "github.com/opencontainers/image-spec/specs-go/v1"
+
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+const platform = artifact.Platform("linux/" + runtime.GOARCH)
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) != 2 {
+		log.Fatal("usage: pack STAGE > BUNDLE")
+	}
+	out := bufio.NewWriter(os.Stdout)
+	k := kit{stage: os.Args[1], bundle: artifact.NewWriter(out)}
+	check(k.bundle.Finish(k.components()))
+	check(out.Flush())
+}
+
+// Nothing here can be recovered from, so every error ends the program.
+func check(err error) {
+	if err != nil {
+		log.Fatal("pack: ", err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+type kit struct {
+	stage  string
+	bundle *artifact.Writer
+}
+
+func (k kit) read(part, name string) []byte { return must(os.ReadFile(filepath.Join(k.stage, part, name))) }
+
+func (k kit) version(part string) spec.Version {
+	return must(spec.ParseVersion(string(k.read(part, "VERSION"))))
+}
+
+// debianVersion is a package's upstream version, without Debian's epoch and revision.
+func (k kit) debianVersion(name string) spec.Version {
+	match := regexp.MustCompile(`(?m)^` + name + `\t(?:\d+:)?([\d.]+)`).FindSubmatch(k.read("debian", "VERSIONS"))
+	if match == nil {
+		log.Fatal("pack: Debian's package is missing: ", name)
+	}
+	return must(spec.ParseVersion(string(match[1])))
+}
+
+func (k kit) programs(part string, names ...string) (files []artifact.File) {
+	for _, name := range names {
+		files = append(files, artifact.File{Name: name, Platform: platform, Blob: must(k.bundle.Add(k.read(part, name)))})
+	}
+	return files
+}
+
+func (k kit) manifest(part, name string) []artifact.File {
+	return []artifact.File{{Name: name, Blob: must(k.bundle.Add(k.read(part, name)))}}
+}
+
+func (k kit) image(name, reference string, config oci.ImageConfig, layers ...layer) artifact.Image {
+	config.Env = []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	system, architecture, _ := strings.Cut(string(platform), "/")
+	image := oci.Image{Platform: oci.Platform{OS: system, Architecture: architecture}, Config: config, RootFS: oci.RootFS{Type: "layers"}}
+	manifest := oci.Manifest{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageManifest}
+	for _, layer := range layers {
+		image.RootFS.DiffIDs = append(image.RootFS.DiffIDs, layer.diffID)
+		manifest.Layers = append(manifest.Layers, oci.Descriptor{MediaType: oci.MediaTypeImageLayerZstd, Digest: layer.Digest, Size: layer.Size})
+	}
+	stored := must(k.bundle.Add(must(json.Marshal(image))))
+	manifest.Config = oci.Descriptor{MediaType: oci.MediaTypeImageConfig, Digest: stored.Digest, Size: stored.Size}
+	return artifact.Image{Name: name, Reference: reference, Platform: platform, Manifest: must(k.bundle.Add(must(json.Marshal(manifest))))}
+}
+
+// layer is a stored layer. diffID is its digest before compression.
+type layer struct {
+	artifact.Blob
+	diffID digest.Digest
+}
