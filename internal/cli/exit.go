@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/slipway-k8s/slipway/internal/ui"
 )
 
 // exitStatus ends the process with a code, once the command has said why.
@@ -18,6 +21,8 @@ const (
 )
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+var errInterrupted = errors.New("interrupted")
 
 // usageError is a wrong command line that only the command itself can notice.
 type usageError struct{ error }
@@ -44,7 +49,10 @@ func (a *app) exitCode(command *cobra.Command, err error) int {
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	fmt.Fprintf(a.stderr, "slipway: %v\n", err)
+	if errors.Is(err, context.Canceled) {
+		err = operationError{errInterrupted}
+	}
+	fmt.Fprintf(a.stderr, "slipway: %s\n", ui.Printable(err.Error()))
 	if errors.As(err, new(operationError)) && !errors.As(err, new(usageError)) {
 		return int(exitFailed)
 	}

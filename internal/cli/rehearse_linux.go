@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -16,20 +17,15 @@ import (
 
 func (a *app) rehearseCommand() *cobra.Command {
 	command := &cobra.Command{Use: "rehearse", Short: "Apply the file to twins of its hosts, then remove them", Args: cobra.NoArgs}
-	bundle := bundleFlag(command)
+	p := planningFlags(command)
 	keep := command.Flags().Bool("keep", false, "leave the lab running, to look around")
 	command.RunE = operation(func(command *cobra.Command, _ []string) (err error) {
 		ctx := command.Context()
-		input, err := a.loadForApply(formatText)
-		if err != nil {
+		if err := p.open(a, formatText); err != nil {
 			return err
 		}
-		source, err := openBundle(*bundle)
-		if err != nil {
-			return err
-		}
-		defer source.Close()
-		name := input.File.Name
+		defer p.bundle.Close()
+		name := p.input.File.Name
 		if _, err := lab.Open(name); err == nil {
 			return fmt.Errorf("the lab %s exists already, and rehearse would delete it; run 'slipway lab down' first", name)
 		} else if !errors.Is(err, lab.ErrNoLab) {
@@ -44,20 +40,20 @@ func (a *app) rehearseCommand() *cobra.Command {
 				err = downErr
 			}
 		}()
-		if err := a.startLab(ctx, &input.File.Cluster); err != nil {
+		if err := a.startLab(ctx, &p.input.File.Cluster); err != nil {
 			return err
 		}
-		return a.applyInLab(ctx, name, *bundle)
+		return a.applyInLab(ctx, name, p)
 	})
 	return command
 }
 
-func (a *app) applyInLab(ctx context.Context, name, bundle string) error {
+func (a *app) applyInLab(ctx context.Context, name string, p *planning) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	apply := exec.CommandContext(ctx, self, "lab", "exec", "--name", name, "--", self, "apply", "--yes", "--file", a.file, "--bundle", bundle)
+	apply := exec.CommandContext(ctx, self, "lab", "exec", "--name", name, "--", self, "apply", "--yes", "--file", a.file, "--bundle", p.bundlePath, "--parallel", strconv.Itoa(p.parallel))
 	apply.Stdout, apply.Stderr = os.Stdout, os.Stderr
 	apply.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	apply.Cancel, apply.WaitDelay = func() error { return apply.Process.Signal(os.Interrupt) }, 30*time.Second

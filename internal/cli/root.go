@@ -4,6 +4,7 @@ package cli
 import (
 	"context"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -20,6 +21,8 @@ type app struct {
 	secrets *redact.Set
 	// stdout and stderr mask the run's secrets.
 	stdout, stderr io.Writer
+	// log discards, except in commands that keep a full log.
+	log *slog.Logger
 }
 
 // Main runs the process's command line and returns its exit code.
@@ -30,7 +33,7 @@ func Main() int {
 	context.AfterFunc(ctx, stop)
 
 	secrets := new(redact.Set)
-	a := &app{secrets: secrets, stdout: secrets.Writer(os.Stdout), stderr: secrets.Writer(os.Stderr)}
+	a := &app{secrets: secrets, stdout: secrets.Writer(os.Stdout), stderr: secrets.Writer(os.Stderr), log: slog.New(slog.DiscardHandler)}
 	root := &cobra.Command{
 		Use:           "slipway",
 		Short:         "Turn machines you own into a working Kubernetes cluster, from one file",
@@ -44,5 +47,7 @@ func Main() int {
 }
 
 func (a *app) commands() []*cobra.Command {
-	return append([]*cobra.Command{a.validateCommand(), schemaCommand()}, a.labCommands()...)
+	return append([]*cobra.Command{
+		a.validateCommand(), a.planCommand(), a.applyCommand(), a.verifyCommand(), a.statusCommand(), a.kubeconfigCommand(), schemaCommand(),
+	}, a.labCommands()...)
 }

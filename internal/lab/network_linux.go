@@ -160,10 +160,14 @@ func (l *Lab) unplug(host Host) error {
 }
 
 // Cut pulls the cables of running twins.
-func (l *Lab) Cut(_ context.Context, hosts []Host) error { return l.setPorts(hosts, netlink.LinkSetDown) }
+func (l *Lab) Cut(_ context.Context, hosts []Host) error {
+	return l.setPorts(hosts, netlink.LinkSetDown)
+}
 
 // Mend undoes Cut.
-func (l *Lab) Mend(_ context.Context, hosts []Host) error { return l.setPorts(hosts, netlink.LinkSetUp) }
+func (l *Lab) Mend(_ context.Context, hosts []Host) error {
+	return l.setPorts(hosts, netlink.LinkSetUp)
+}
 
 func (l *Lab) setPorts(hosts []Host, set func(netlink.Link) error) error {
 	return l.onLAN(func() error {

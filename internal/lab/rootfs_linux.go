@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -45,9 +46,10 @@ func rootFS(ctx context.Context, report func(string)) (string, error) {
 		if err := os.RemoveAll(partial); err != nil {
 			return err
 		}
-		build := exec.CommandContext(ctx, "mmdebstrap", append(bootstrapArgs, partial)...)
 		// In namespaces of its own, its mounts and children end with it, and it ends with us.
-		build.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
+		isolated := []string{"--mount", "--pid", "--mount-proc", "--fork", "--kill-child", "mmdebstrap"}
+		build := exec.CommandContext(ctx, "unshare", slices.Concat(isolated, bootstrapArgs, []string{partial})...)
+		build.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("mmdebstrap: %w; check that Debian's packages can be fetched\n%s", err, output)
 		}

@@ -1,0 +1,109 @@
+// Package traefik is the ingress controller. It serves its own class, and the class nginx with ingress-nginx's annotations.
+package traefik
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/slipway-k8s/slipway/internal/addon"
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// name is that of the namespace and of everything in it. Upstream releases only a chart, so the objects are made here.
+const name = "traefik"
+
+var (
+	image     = artifact.Only(spec.ComponentTraefik)
+	podLabels = map[string]string{"app.kubernetes.io/name": name}
+	inside    = metav1.ObjectMeta{Namespace: name, Name: name}
+)
+
+// Build is an addon.Builder.
+func Build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error) {
+	own := class(name, "traefik.io/ingress-controller")
+	own.Annotations = map[string]string{networkingv1.AnnotationIsDefaultIngressClass: "true"}
+	items, err := kube.FromTyped(
+		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, &corev1.ServiceAccount{ObjectMeta: inside},
+		role(), &rbacv1.ClusterRoleBinding{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
+			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: name, Name: name}},
+		},
+		own, class("nginx", "k8s.io/ingress-nginx"), service(cluster), deployment(cluster, picker.Reference(image)))
+	hasAddress := func(ctx context.Context, api *kube.Reader) error {
+		_, err := addon.IngressAddress(ctx, api)
+		return err
+	}
+	return addon.Addon{WorkloadImages: []artifact.ImageName{image}, Stages: []addon.Stage{{Title: "Start Traefik", Items: items, Ready: hasAddress}}}, err
+}
+
+func class(className, controller string) *networkingv1.IngressClass {
+	return &networkingv1.IngressClass{
+		ObjectMeta: metav1.ObjectMeta{Name: className, Labels: map[string]string{addon.IngressLabel: name}},
+		Spec:       networkingv1.IngressClassSpec{Controller: controller},
+	}
+}
+
+func role() *rbacv1.ClusterRole {
+	watch := []string{"get", "list", "watch"}
+	return &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: []rbacv1.PolicyRule{
+		{APIGroups: []string{""}, Resources: []string{"services", "secrets", "configmaps", "namespaces", "nodes"}, Verbs: watch},
+		{APIGroups: []string{""}, Resources: []string{"pods"}, Verbs: []string{"get"}},
+		{APIGroups: []string{"discovery.k8s.io"}, Resources: []string{"endpointslices"}, Verbs: watch},
+		{APIGroups: []string{networkingv1.GroupName}, Resources: []string{"ingresses", "ingressclasses"}, Verbs: watch},
+		{APIGroups: []string{networkingv1.GroupName}, Resources: []string{"ingresses/status"}, Verbs: []string{"update"}},
+	}}
+}
+
+func service(cluster *model.Cluster) *corev1.Service {
+	front := &corev1.Service{ObjectMeta: inside, Spec: corev1.ServiceSpec{
+		Type: corev1.ServiceTypeLoadBalancer, Selector: podLabels,
+		Ports: []corev1.ServicePort{{Name: "http", Port: 80, TargetPort: intstr.FromString("http")}, {Name: "https", Port: 443, TargetPort: intstr.FromString("https")}},
+	}}
+	front.Labels = map[string]string{addon.IngressLabel: name}
+	if len(cluster.LoadBalancer.Pools) == 0 {
+		front.Spec.Type = corev1.ServiceTypeNodePort
+	}
+	return front
+}
+
+var arguments = []string{
+	"--global.checknewversion=false", "--global.sendanonymoususage=false",
+	"--entrypoints.web.address=:8000", "--entrypoints.websecure.address=:8443", "--entrypoints.websecure.http.tls=true",
+	"--entrypoints.traefik.address=:8080", "--ping=true",
+	"--providers.kubernetesingress=true", "--providers.kubernetesingress.ingressendpoint.publishedservice=" + name + "/" + name,
+	"--providers.kubernetesingressnginx=true", "--providers.kubernetesingressnginx.publishservice=" + name + "/" + name,
+	"--providers.kubernetesingressnginx.httpentrypoint=web", "--providers.kubernetesingressnginx.httpsentrypoint=websecure",
+}
+
+func deployment(cluster *model.Cluster, reference string) *appsv1.Deployment {
+	selector := &metav1.LabelSelector{MatchLabels: podLabels}
+	ping := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/ping", Port: intstr.FromInt32(8080)}}
+	pod := corev1.PodSpec{
+		ServiceAccountName: name, PriorityClassName: "system-cluster-critical",
+		NodeSelector: map[string]string{corev1.LabelOSStable: "linux"}, Tolerations: cluster.AnyNodeTolerations(),
+		TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: selector}},
+		Containers: []corev1.Container{{
+			Name: name, Image: reference, Args: arguments,
+			Ports:           []corev1.ContainerPort{{Name: "http", ContainerPort: 8000}, {Name: "https", ContainerPort: 8443}},
+			ReadinessProbe:  &corev1.Probe{ProbeHandler: ping, PeriodSeconds: 2, TimeoutSeconds: 2},
+			LivenessProbe:   &corev1.Probe{ProbeHandler: ping, InitialDelaySeconds: 30, TimeoutSeconds: 5},
+			Resources:       corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("64Mi")}},
+			SecurityContext: kube.Unprivileged(),
+		}},
+	}
+	return &appsv1.Deployment{ObjectMeta: inside, Spec: appsv1.DeploymentSpec{
+		Replicas: new(int32(min(2, len(cluster.WorkloadNodes())))), Selector: selector,
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: podLabels}, Spec: pod},
+	}}
+}

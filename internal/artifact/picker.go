@@ -1,0 +1,88 @@
+package artifact
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// Picker chooses a run's artifacts, at the versions that the file asks for. It keeps its first error for Err,
+// so that those who describe a node or an add-on need not check each pick.
+type Picker struct {
+	Source   Source
+	Versions map[spec.Component]spec.Version
+
+	mu  sync.Mutex
+	err error
+}
+
+// Err is the first artifact that could not be found.
+func (p *Picker) Err() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.err
+}
+
+func (p *Picker) keep(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.err == nil {
+		p.err = err
+	}
+}
+
+// Component picks a component.
+func (p *Picker) Component(name spec.Component) Component {
+	component, err := p.Source.Component(name, p.Versions[name])
+	p.keep(err)
+	return component
+}
+
+// File picks one of a component's files.
+func (p *Picker) File(component spec.Component, name string, platform Platform) File {
+	file, err := p.Component(component).File(name, platform)
+	p.keep(err)
+	return file
+}
+
+// Files picks all the files that a component has for a platform.
+func (p *Picker) Files(component spec.Component, platform Platform) []File {
+	return slices.DeleteFunc(slices.Clone(p.Component(component).Files), func(f File) bool { return f.Platform != platform })
+}
+
+// Text reads one of a component's manifests.
+func (p *Picker) Text(component spec.Component, name string) []byte {
+	file := p.File(component, name, "")
+	if file.Name == "" {
+		return nil
+	}
+	text, err := ReadAll(p.Source, file.Blob)
+	p.keep(err)
+	return text
+}
+
+// ImageName names one of a component's images, for any platform.
+type ImageName struct {
+	Component spec.Component
+	Name      string
+}
+
+// Only names the image of a component that has just one.
+func Only(component spec.Component) ImageName { return ImageName{component, string(component)} }
+
+// Images picks images for a platform.
+func (p *Picker) Images(platform Platform, names ...ImageName) []Image {
+	var images []Image
+	for _, name := range names {
+		image, err := p.Component(name.Component).Image(name.Name, platform)
+		p.keep(err)
+		images = append(images, image)
+	}
+	return images
+}
+
+// Reference is the name by which pods ask for an image.
+func (p *Picker) Reference(name ImageName) string {
+	return p.Component(name.Component).Reference(name.Name)
+}

@@ -1,0 +1,67 @@
+package cluster
+
+import (
+	"fmt"
+
+	"github.com/slipway-k8s/slipway/internal/addon"
+	"github.com/slipway-k8s/slipway/internal/addon/flannel"
+	"github.com/slipway-k8s/slipway/internal/addon/metallb"
+	"github.com/slipway-k8s/slipway/internal/addon/traefik"
+	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/distro/kubeadm"
+	"github.com/slipway-k8s/slipway/internal/rules"
+	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/vip"
+	"github.com/slipway-k8s/slipway/internal/vip/keepalived"
+)
+
+// These lists are the only place where the workflows name a part. A choice of the file that is missing here is refused.
+var (
+	distributions      = map[spec.Distribution]distro.Distribution{spec.Kubeadm: kubeadm.Distribution{}}
+	vipProviders       = map[spec.VIPProvider]*vip.Provider{spec.VIPKeepalived: &keepalived.Provider, spec.VIPNone: nil}
+	networks           = map[spec.CNI]*addon.Network{spec.CNIFlannel: &flannel.Network, spec.CNINone: nil}
+	ingressControllers = map[spec.IngressController]addon.Builder{spec.IngressTraefik: traefik.Build, spec.IngressNone: nil}
+	extras             = map[spec.Addon]addon.Builder{}
+	loadBalancer       = addon.Builder(metallb.Build)
+)
+
+// addonsOf is what runs on top of the pod network.
+func addonsOf(file *spec.Cluster) (builders []addon.Builder) {
+	if len(file.LoadBalancer.Pools) > 0 {
+		builders = append(builders, loadBalancer)
+	}
+	if controller := ingressControllers[file.Ingress.Controller]; controller != nil {
+		builders = append(builders, controller)
+	}
+	for _, name := range file.Addons {
+		builders = append(builders, extras[name])
+	}
+	return builders
+}
+
+func listed[Choice comparable, Part any](parts map[Choice]Part, choice Choice) bool {
+	_, ok := parts[choice]
+	return ok
+}
+
+// Unsupported names what the file may say and this Slipway cannot build.
+func Unsupported(file *spec.File) (findings rules.Findings) {
+	refuse := func(unsupported bool, subject, what, fix string) {
+		if unsupported {
+			findings = append(findings, rules.At(file, rules.Error, "not-supported", subject, "This Slipway cannot build "+what+".", fix))
+		}
+	}
+	distribution, plane, controller := file.Kubernetes.Distribution, file.ControlPlane, file.Ingress.Controller
+	refuse(!listed(distributions, distribution), "kubernetes.distribution", fmt.Sprint("a cluster with ", distribution), "Use kubeadm.")
+	refuse(!listed(vipProviders, plane.VIP), "controlPlane.vip", fmt.Sprint("a VIP with ", plane.VIP), "Use keepalived, or none with an outside balancer.")
+	refuse(!listed(networks, file.Network.CNI), "network.cni", fmt.Sprint("a pod network with ", file.Network.CNI), "Use flannel, or none and install your own.")
+	refuse(!listed(ingressControllers, controller), "ingress.controller", fmt.Sprint("an ingress with ", controller), "Use traefik, which also serves the class nginx.")
+	refuse(len(file.LoadBalancer.BGP.Peers) > 0, "loadBalancer.bgp", "a load balancer with BGP", "Remove it, and the pools are announced in layer 2.")
+	for i, name := range file.Addons {
+		refuse(!listed(extras, name), fmt.Sprintf("addons[%d]", i), fmt.Sprint("the add-on ", name), "Put upstream's manifest for it under manifests.")
+	}
+	for i, host := range file.Hosts {
+		refuse(host.OS != spec.Linux, rules.HostSubject(i, "os"), "Windows nodes, such as "+host.Name, "Take the host out of the file.")
+	}
+	return findings
+}

@@ -1,0 +1,130 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway-k8s/slipway/internal/addon"
+	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/verify"
+)
+
+// populate adds what runs in the cluster. Each part starts once what it needs is ready, as a pod that starts too early sits out retries.
+func (g *graph) populate(ctx context.Context, joined []*plan.Step) {
+	settings, err := kube.FromTyped(verify.Settings(g.picker.Reference(verify.Image)))
+	g.errs = append(g.errs, err)
+	g.inCluster("Record the probes' image", kube.Objects{Items: settings}, nil, joined...)
+	last := g.inCluster("Label and taint the nodes", nodeMarks(g.cluster.Nodes), nil, joined...)
+
+	// With 'cni: none', the pod network is in the user's manifests, or runs already, or comes later by other means.
+	userNetwork := len(g.network.Stages) == 0
+	manifestsFirst := userNetwork && slices.ContainsFunc(g.request.Manifests, looksLikeNetwork)
+	if manifestsFirst {
+		last = g.manifests(last)
+	} else if userNetwork && !g.anyNodeReady(ctx) {
+		return
+	}
+	last = g.inCluster("Wait for the nodes", nil, g.nodesReady, g.stages(g.network, last))
+	last.Explain = g.explainNode
+
+	growing := slices.ContainsFunc(g.site.machines, func(m *machine) bool { return m.held.State != distro.Member })
+	ready := []*plan.Step{g.inCluster("Start DNS", dnsSpread{growing && len(g.cluster.Nodes) > 1}, g.workloads(dnsServers()), last)}
+	for _, part := range g.addons {
+		ready = append(ready, g.stages(part, last))
+	}
+	if len(g.request.Manifests) == 0 {
+		return
+	}
+	if !manifestsFirst {
+		ready = []*plan.Step{g.manifests(ready...)}
+	}
+	g.inCluster("Wait for the manifests' workloads", nil, g.workloads(g.userItems()), ready...)
+}
+
+func looksLikeNetwork(object manifest.Object) bool {
+	set, ok := object.Typed.(*appsv1.DaemonSet)
+	return ok && set.Spec.Template.Spec.HostNetwork
+}
+
+func (g *graph) anyNodeReady(ctx context.Context) bool {
+	nodes, err := g.site.reader().Nodes(ctx)
+	g.errs = append(g.errs, err)
+	return slices.ContainsFunc(slices.Collect(maps.Values(nodes)), func(node *corev1.Node) bool {
+		ready, _ := kube.NodeReady(node)
+		return ready
+	})
+}
+
+func (g *graph) stages(part addon.Addon, last *plan.Step) *plan.Step {
+	for _, stage := range part.Stages {
+		last = g.inCluster(stage.Title, kube.Objects{Items: stage.Items}, func(ctx context.Context, api *kube.Reader) error {
+			if err := api.AwaitWorkloads(ctx, g.request.Wait, stage.Items); err != nil || stage.Ready == nil {
+				return err
+			}
+			return await.Until(ctx, g.request.Wait, func(ctx context.Context) error { return stage.Ready(ctx, api) })
+		}, last)
+	}
+	return last
+}
+
+func (g *graph) workloads(items []*unstructured.Unstructured) func(context.Context, *kube.Reader) error {
+	return func(ctx context.Context, api *kube.Reader) error {
+		return api.AwaitWorkloads(ctx, g.request.Wait, items)
+	}
+}
+
+func (g *graph) userItems() (items []*unstructured.Unstructured) {
+	seen := map[string]bool{}
+	for _, object := range g.request.Manifests {
+		// One that is there twice has the same content, or validation would have refused it.
+		if key := object.GetAPIVersion() + " " + manifest.Title(object.Unstructured); !seen[key] {
+			seen[key] = true
+			items = append(items, object.Unstructured)
+		}
+	}
+	return items
+}
+
+func (g *graph) manifests(after ...*plan.Step) *plan.Step {
+	items := g.userItems()
+	namespaces := g.inCluster("Create the namespaces that the manifests use and do not define", undefinedNamespaces(items), nil, after...)
+	return g.inCluster("Apply the manifests", kube.Objects{Items: items, Private: true}, nil, namespaces)
+}
+
+// unreadyNode is nil when all are ready.
+func (g *graph) unreadyNode(ctx context.Context, api *kube.Reader) (*machine, error) {
+	nodes, err := api.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range g.site.machines {
+		if ready, reason := kube.NodeReady(nodes[m.Name]); !ready {
+			return m, fmt.Errorf("%s is not ready: %s", m.Name, reason)
+		}
+	}
+	return nil, nil
+}
+
+func (g *graph) nodesReady(ctx context.Context, api *kube.Reader) error {
+	return await.Until(ctx, g.request.Wait, func(ctx context.Context) error {
+		_, err := g.unreadyNode(ctx, api)
+		return err
+	})
+}
+
+func (g *graph) explainNode(ctx context.Context) string {
+	if m, _ := g.unreadyNode(ctx, g.site.reader()); m != nil {
+		return g.site.distribution.Explain(ctx, m.connection.Reader)
+	}
+	return ""
+}

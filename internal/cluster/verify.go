@@ -1,0 +1,52 @@
+package cluster
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/verify"
+)
+
+// Verify sends real traffic through the cluster. Hosts need not answer on SSH, except one of the control plane.
+func (s *Site) Verify(ctx context.Context) (verify.Report, error) {
+	if s.reader() == nil {
+		members, err := s.needCluster()
+		if err == nil {
+			err = s.needAPI(ctx, members, 30*time.Second)
+		}
+		if err != nil {
+			return verify.Report{}, err
+		}
+	}
+	_, api := s.sponsored()
+	target := verify.Target{Cluster: &s.file.Cluster, API: api, RouteTo: s.routeTo, PodTraffic: "the pod network's traffic"}
+	if network := networks[s.file.Network.CNI]; network != nil {
+		target.PodTraffic = network.Traffic(s.file.Network)
+	}
+	return verify.Run(ctx, target)
+}
+
+// routeTo starts on this machine when it is on the cluster's LAN, as only traffic from outside the nodes proves that ARP works.
+func (s *Site) routeTo(address string) verify.Route {
+	sponsor, _ := s.sponsored()
+	// A host that is reached at another address may be on a far network with the same numbers as ours.
+	target, err := netip.ParseAddrPort(address)
+	if err == nil && sponsor.direct && onLocalSubnet(target.Addr()) {
+		return verify.Route{From: "this machine", Dial: func(ctx context.Context, address string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "tcp", address)
+		}}
+	}
+	return verify.Route{From: sponsor.Name, Dial: sponsor.connection.Dial}
+}
+
+func onLocalSubnet(address netip.Addr) bool {
+	own, _ := net.InterfaceAddrs() // with none, the route through a host is taken
+	for _, entry := range own {
+		if subnet, ok := entry.(*net.IPNet); ok && subnet.Contains(address.AsSlice()) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,134 @@
+// Package kubeadm builds clusters with kubeadm and stacked etcd.
+package kubeadm
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/redact"
+)
+
+const (
+	pki         = "/etc/kubernetes/pki"
+	caPath      = pki + "/ca.crt"
+	adminConf   = "/etc/kubernetes/admin.conf"
+	kubeletConf = "/etc/kubernetes/kubelet.conf"
+	staticPods  = "/etc/kubernetes/manifests"
+	etcdData    = "/var/lib/etcd/member"
+
+	// The record is written as unfinished, and gets its real name when kubeadm has succeeded.
+	recordPath     = "/etc/slipway/member.yaml"
+	unfinishedPath = "/etc/slipway/member.unfinished.yaml"
+	// runFolder is in memory, so the token in kubeadm's configuration never reaches a disk.
+	runFolder = "/run/slipway"
+	lockPath  = runFolder + "/kubeadm.lock"
+)
+
+// Distribution implements distro.Distribution.
+type Distribution struct{}
+
+// traces show that a host has been a node, whoever made it one.
+var traces = []string{caPath, kubeletConf, etcdData, staticPods + "/kube-apiserver.yaml", "/var/lib/rancher/k3s/agent", "/var/lib/rancher/rke2/agent", "/var/lib/k0s/pki"}
+
+// Survey implements distro.Distribution.
+func (Distribution) Survey(ctx context.Context, machine host.Reader) (held distro.Membership, err error) {
+	err = await.Until(ctx, 10*time.Minute, func(ctx context.Context) error {
+		locked, err := machine.Locked(ctx, lockPath)
+		if err != nil {
+			return await.Final(err)
+		}
+		if locked {
+			return errors.New("a kubeadm that an earlier run started has not ended; see " + logPath)
+		}
+		return nil
+	})
+	if err != nil {
+		return held, err
+	}
+	files, err := machine.Read(ctx, append([]string{recordPath, unfinishedPath}, traces...)...)
+	if err != nil {
+		return held, err
+	}
+	return membershipOf(files)
+}
+
+func membershipOf(files host.Texts) (held distro.Membership, err error) {
+	if block, _ := pem.Decode([]byte(files[caPath])); block != nil {
+		held.CA = fmt.Sprintf("%.8x", sha256.Sum256(block.Bytes))
+	}
+	held.Traces = slices.DeleteFunc(slices.Clone(traces), func(path string) bool { return !files.Has(path) })
+	path := recordPath
+	switch {
+	case files.Has(unfinishedPath):
+		held.State, path = distro.Unfinished, unfinishedPath
+	case files.Has(recordPath) && held.CA != "" && files.Has(kubeletConf):
+		held.State = distro.Member
+	case len(held.Traces) > 0:
+		held.State = distro.Foreign
+		return held, nil
+	default:
+		// A record alone is what 'kubeadm reset' leaves.
+		return held, nil
+	}
+	if err := yaml.Unmarshal([]byte(files[path]), &held.Record); err != nil || held.Record.APIVersion != distro.RecordFormat {
+		return held, fmt.Errorf("%s is damaged or from a later Slipway; this one reads %s", path, distro.RecordFormat)
+	}
+	return held, nil
+}
+
+// Kubeconfig implements distro.Distribution.
+func (Distribution) Kubeconfig(ctx context.Context, machine host.Reader) ([]byte, error) {
+	files, err := machine.Read(ctx, adminConf)
+	if err == nil && !files.Has(adminConf) {
+		err = errors.New(adminConf + " is missing; copy it from another control-plane host")
+	}
+	return []byte(files[adminConf]), err
+}
+
+// Explain implements distro.Distribution.
+func (Distribution) Explain(ctx context.Context, machine host.Reader) string {
+	// With no runtime to ask, the kubelet's journal says so.
+	containers, _ := machine.Containers(ctx, "kube-system")
+	var evidence strings.Builder
+	for _, container := range containers {
+		if !container.Running {
+			lines, err := machine.ContainerLog(ctx, container.ID, 8)
+			evidence.WriteString(node.Evidence("The container "+container.Name+" has stopped, and its log ends with", lines, err))
+		}
+	}
+	if evidence.Len() > 0 {
+		return evidence.String()
+	}
+	return node.Journal(ctx, machine, kubeletUnitName)
+}
+
+// installer implements distro.Installer.
+type installer struct {
+	cluster  *model.Cluster
+	picker   *artifact.Picker
+	secrets  *redact.Set
+	settings string
+}
+
+// Installer implements distro.Distribution.
+func (Distribution) Installer(cluster *model.Cluster, picker *artifact.Picker, secrets *redact.Set) (distro.Installer, error) {
+	settings, err := clusterSettings(cluster, picker)
+	return &installer{cluster, picker, secrets, settings}, err
+}
+
+func (i *installer) Settings() string   { return i.settings }
+func (i *installer) StaticPods() string { return staticPods }

@@ -1,0 +1,84 @@
+package kubeadm
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/node/linux"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+var (
+	proxyImage = artifact.ImageName{Component: spec.ComponentKubernetes, Name: "kube-proxy"}
+	dnsImage   = artifact.Only(spec.ComponentCoreDNS)
+	etcdImage  = artifact.Only(spec.ComponentEtcd)
+)
+
+func (i *installer) Images(n model.Node) []artifact.ImageName {
+	images := []artifact.ImageName{proxyImage, dnsImage}
+	if n.IsControlPlane() {
+		for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+			images = append(images, artifact.ImageName{Component: spec.ComponentKubernetes, Name: name})
+		}
+		images = append(images, etcdImage)
+	}
+	return images
+}
+
+const (
+	kubeletUnitName = "kubelet.service"
+	kubeletSettings = "/var/lib/kubelet/config.yaml"
+)
+
+const kubeletUnit = `[Unit]
+Description=kubelet
+Wants=network-online.target containerd.service
+After=network-online.target containerd.service swap.target
+# Until kubeadm has written this, the kubelet could only crash.
+ConditionPathExists=` + kubeletSettings + `
+
+[Service]
+EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
+EnvironmentFile=-/etc/default/kubelet
+%sExecStart=/usr/local/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=` + kubeletConf + ` \
+  --config=` + kubeletSettings + ` --config-dir=/etc/kubernetes/kubelet.conf.d $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+Restart=always
+RestartSec=5
+
+[Install]
+WantedBy=multi-user.target
+`
+
+func (i *installer) Service(n model.Node) (node.Service, error) {
+	swapOff := "ExecStartPre=-swapoff --all\n"
+	if n.Facts.SharedKernel {
+		swapOff = ""
+	}
+	settings, err := nodeSettings(i.cluster, n)
+	return node.Service{Unit: kubeletUnitName, Condition: kubeletSettings, Files: append(
+		node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, "kubelet"),
+		node.Config("/etc/systemd/system/"+kubeletUnitName, fmt.Sprintf(kubeletUnit, swapOff)),
+		node.Config("/etc/kubernetes/kubelet.conf.d/10-slipway.conf", settings),
+	)}, err
+}
+
+const etcdctlFolder = "/usr/local/lib/slipway"
+
+const etcdctlWrapper = "#!/bin/sh\n" + node.Header + `# etcdctl refuses a flag whose variable is set too.
+[ -n "${ETCDCTL_CACERT:-}" ] || set -- --cacert=` + pki + `/etcd/ca.crt \
+  --cert=` + pki + `/etcd/healthcheck-client.crt --key=` + pki + `/etcd/healthcheck-client.key "$@"
+exec ` + etcdctlFolder + `/etcdctl "$@"
+`
+
+func (i *installer) Tools(n model.Node) node.Files {
+	platform := n.Facts.Platform()
+	files := node.Programs(i.picker, spec.ComponentKubernetes, platform, linux.Bin, "kubeadm", "kubectl")
+	if !n.IsControlPlane() {
+		return files
+	}
+	return slices.Concat(files, node.Programs(i.picker, spec.ComponentEtcd, platform, etcdctlFolder, "etcdctl"),
+		node.Files{{Path: linux.Bin + "/etcdctl", Mode: 0o755, Text: etcdctlWrapper}})
+}

@@ -1,0 +1,112 @@
+package kubeadm
+
+import corev1 "k8s.io/api/core/v1"
+
+// These are the fields that Slipway sets of upstream's configuration, whose own types cannot be imported without 'replace'.
+
+const kubeadmFormat = "kubeadm.k8s.io/v1beta4"
+
+type typeMeta struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+}
+
+type argument struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+type imageMeta struct {
+	ImageRepository string `json:"imageRepository"`
+	ImageTag        string `json:"imageTag"`
+}
+
+type clusterConfiguration struct {
+	typeMeta
+	ClusterName          string `json:"clusterName"`
+	KubernetesVersion    string `json:"kubernetesVersion"`
+	ControlPlaneEndpoint string `json:"controlPlaneEndpoint"`
+	ImageRepository      string `json:"imageRepository"`
+	Networking           struct {
+		PodSubnet     string `json:"podSubnet"`
+		ServiceSubnet string `json:"serviceSubnet"`
+	} `json:"networking"`
+	APIServer struct {
+		CertSANs  []string   `json:"certSANs"`
+		ExtraArgs []argument `json:"extraArgs"`
+	} `json:"apiServer"`
+	Etcd struct {
+		Local imageMeta `json:"local"`
+	} `json:"etcd"`
+	DNS imageMeta `json:"dns"`
+}
+
+type kubeletConfiguration struct {
+	typeMeta
+	CgroupDriver                string    `json:"cgroupDriver,omitempty"`
+	FailCgroupV1                *bool     `json:"failCgroupV1,omitempty"`
+	FailSwapOn                  *bool     `json:"failSwapOn,omitempty"`
+	ResolvConf                  string    `json:"resolvConf,omitempty"`
+	EvictionHard                evictions `json:"evictionHard,omitzero"`
+	ImageGCHighThresholdPercent int       `json:"imageGCHighThresholdPercent,omitempty"`
+	ImageGCLowThresholdPercent  int       `json:"imageGCLowThresholdPercent,omitempty"`
+}
+
+// evictions has all five signals, because the kubelet drops its defaults for the others once one is set.
+type evictions struct {
+	Memory      string `json:"memory.available"`
+	NodeBytes   string `json:"nodefs.available"`
+	NodeInodes  string `json:"nodefs.inodesFree"`
+	ImageBytes  string `json:"imagefs.available"`
+	ImageInodes string `json:"imagefs.inodesFree"`
+}
+
+type proxyConfiguration struct {
+	typeMeta
+	Mode string `json:"mode"`
+	IPVS struct {
+		StrictARP bool `json:"strictARP"`
+	} `json:"ipvs,omitzero"`
+	Conntrack struct {
+		MaxPerCore *int `json:"maxPerCore"`
+	} `json:"conntrack,omitzero"`
+}
+
+type nodeRegistration struct {
+	Name                  string         `json:"name"`
+	CRISocket             string         `json:"criSocket"`
+	Taints                []corev1.Taint `json:"taints"`
+	KubeletExtraArgs      []argument     `json:"kubeletExtraArgs"`
+	IgnorePreflightErrors []string       `json:"ignorePreflightErrors,omitempty"`
+	ImagePullPolicy       string         `json:"imagePullPolicy"`
+}
+
+type apiEndpoint struct {
+	AdvertiseAddress string `json:"advertiseAddress"`
+	BindPort         int    `json:"bindPort"`
+}
+
+type bootstrapToken struct {
+	Description string `json:"description"`
+	TTL         string `json:"ttl"`
+}
+
+type initConfiguration struct {
+	typeMeta
+	BootstrapTokens  []bootstrapToken `json:"bootstrapTokens"`
+	LocalAPIEndpoint apiEndpoint      `json:"localAPIEndpoint"`
+	NodeRegistration nodeRegistration `json:"nodeRegistration"`
+}
+
+type joinConfiguration struct {
+	typeMeta
+	Discovery struct {
+		File struct {
+			KubeConfigPath string `json:"kubeConfigPath"`
+		} `json:"file"`
+	} `json:"discovery"`
+	ControlPlane struct {
+		LocalAPIEndpoint apiEndpoint `json:"localAPIEndpoint"`
+	} `json:"controlPlane,omitzero"`
+	NodeRegistration nodeRegistration `json:"nodeRegistration"`
+}

@@ -1,0 +1,140 @@
+// Package host is the way to a machine: a Reader that can only look, and a Host that can also change it.
+package host
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"net"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+)
+
+// Transport runs commands as root on one machine, and opens connections from it.
+type Transport interface {
+	// Run returns an ExitStatus when the command ran and failed.
+	Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) error
+	Dial(ctx context.Context, address string) (net.Conn, error)
+	Close() error
+}
+
+// ExitStatus is the status of a command that failed.
+type ExitStatus int
+
+func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// CommandError is a command that failed, with the end of what it said.
+type CommandError struct {
+	// Command is the command line, or a script's name.
+	Command string
+	Output  string
+	Err     error
+}
+
+func (e *CommandError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("%s: %v\n%s", e.Command, e.Err, e.Output))
+}
+
+func (e *CommandError) Unwrap() error { return e.Err }
+
+// Command is a program and its arguments. No shell ever reads an argument. Secrets belong in Stdin.
+type Command struct {
+	// Name stands for Args in messages.
+	Name  string
+	Args  []string
+	Stdin io.Reader
+}
+
+// Script is fixed shell text. Whatever varies reaches it as $1, $2 and so on.
+func Script(name, text string, args ...string) Command {
+	return Command{Name: name, Args: append([]string{"sh", "-euc", text, "sh"}, args...)}
+}
+
+// Program is a command with no input.
+func Program(args ...string) Command { return Command{Name: strings.Join(args, " "), Args: args} }
+
+// Reader asks a machine the closed list of questions in query.go. None of them changes it.
+type Reader struct {
+	name      string
+	transport Transport
+	log       *slog.Logger
+}
+
+// Host can change a machine.
+type Host struct{ Reader }
+
+// New wraps a transport. Every command goes to the log.
+func New(name string, transport Transport, log *slog.Logger) *Host {
+	return &Host{Reader{name, transport, log.With("host", name)}}
+}
+
+// Name is the host's name in the cluster file.
+func (r Reader) Name() string { return r.name }
+
+// Close ends the connection.
+func (h *Host) Close() error { return h.transport.Close() }
+
+// Dial opens a TCP connection from the machine.
+func (h *Host) Dial(ctx context.Context, address string) (net.Conn, error) {
+	return h.transport.Dial(ctx, address)
+}
+
+// Run runs a command and returns its standard output, which also goes to the log.
+func (h *Host) Run(ctx context.Context, command Command) (string, error) {
+	output, err := h.run(ctx, commandTimeout, command)
+	if output != "" {
+		h.log.Info("output", "command", command.Name, "stdout", output)
+	}
+	return output, err
+}
+
+// A change may carry large files over a slow link. A question that takes minutes is stuck.
+const commandTimeout, queryTimeout = time.Hour, 3 * time.Minute
+
+func (r Reader) run(ctx context.Context, timeout time.Duration, command Command) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not end within %s", timeout))
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	started := time.Now()
+	err := r.transport.Run(ctx, command.Args, command.Stdin, &stdout, &stderr)
+	r.log.Info("ran", "args", command.Args, "took", time.Since(started).Round(time.Millisecond), "stderr", stderr.String(), "error", err)
+	if err != nil {
+		return stdout.String(), &CommandError{command.Name, LastLines(stderr.String(), 20), err}
+	}
+	return stdout.String(), nil
+}
+
+// Exited reports whether err is from a command that ran and ended with a failure.
+func Exited(err error) bool { return errors.As(err, new(ExitStatus)) }
+
+// LastLines is the end of a text.
+func LastLines(text string, count int) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return strings.Join(lines[max(0, len(lines)-count):], "\n")
+}
+
+// The digest comes first on standard input, because that of a file with a password would give the password away.
+// The dot keeps the kubelet from reading half a static pod.
+const writeScript = `read -r digest; umask 022; mkdir -p "$1"; new=$(mktemp "$1/.slipway.XXXXXX"); trap 'rm -f "$new"' EXIT; cat >"$new"; ` +
+	`[ "$(sha256sum <"$new")" = "$digest  -" ] || { echo "the content arrived damaged or cut short" >&2; exit 1; }; ` +
+	`chmod "$3" "$new"; sync "$new"; mv -fT "$new" "$2"; sync "$1"`
+
+// Write replaces a file, or leaves it as it was. The content must have the digest.
+func (h *Host) Write(ctx context.Context, name string, mode fs.FileMode, sum digest.Digest, content io.Reader) error {
+	command := Script("write "+name, writeScript, path.Dir(name), name, fmt.Sprintf("%o", mode))
+	command.Stdin = io.MultiReader(strings.NewReader(sum.Encoded()+"\n"), content)
+	_, err := h.Run(ctx, command)
+	return err
+}
+
+// WriteText is Write for a small file.
+func (h *Host) WriteText(ctx context.Context, name string, mode fs.FileMode, text string) error {
+	return h.Write(ctx, name, mode, digest.FromString(text), strings.NewReader(text))
+}

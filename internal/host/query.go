@@ -1,0 +1,236 @@
+package host
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+)
+
+// ask keeps the answer out of the log, as it may be a key.
+func (r Reader) ask(ctx context.Context, command Command) (string, error) {
+	return r.run(ctx, queryTimeout, command)
+}
+
+// askEach runs a script's body for each path as $f. It returns the one line that the body prints for each.
+func (r Reader) askEach(ctx context.Context, name, body string, paths []string) ([]string, error) {
+	output, err := r.ask(ctx, Script(name, "for f; do "+body+"; echo; done", paths...))
+	lines := strings.Split(output, "\n")
+	if err == nil && len(lines) != len(paths)+1 {
+		err = fmt.Errorf("%s: the answer has lines of something else; make sure that the login shell prints nothing when it is not interactive", name)
+	}
+	return lines[:len(lines)-1], err
+}
+
+// Texts is the content of files, by path. What exists and is no plain file is there and empty.
+type Texts map[string]string
+
+// Has reports whether something exists at the path.
+func (t Texts) Has(path string) bool {
+	_, ok := t[path]
+	return ok
+}
+
+// Read fetches small files.
+func (r Reader) Read(ctx context.Context, paths ...string) (Texts, error) {
+	lines, err := r.askEach(ctx, "read files", `if [ -e "$f" ]; then printf +; fi; if [ -f "$f" ]; then base64 -w0 <"$f"; fi`, paths)
+	if err != nil {
+		return nil, err
+	}
+	texts := Texts{}
+	for i, line := range lines {
+		if encoded, exists := strings.CutPrefix(line, "+"); exists {
+			text, err := base64.StdEncoding.DecodeString(encoded)
+			if err != nil {
+				return nil, fmt.Errorf("read %s: %w", paths[i], err)
+			}
+			texts[paths[i]] = string(text)
+		}
+	}
+	return texts, nil
+}
+
+// FileState is the zero value for a file that does not exist.
+type FileState struct {
+	Mode   fs.FileMode
+	Digest digest.Digest
+}
+
+// Stat gives the state of each path, in order.
+func (r Reader) Stat(ctx context.Context, paths ...string) ([]FileState, error) {
+	lines, err := r.askEach(ctx, "digest files", `if [ -f "$f" ]; then printf "%s %s" "$(stat -Lc %a "$f")" "$(sha256sum <"$f")"; fi`, paths)
+	if err != nil {
+		return nil, err
+	}
+	states := make([]FileState, len(paths))
+	for i, line := range lines {
+		if line == "" {
+			continue
+		}
+		var sum string
+		if _, err := fmt.Sscanf(line, "%o %s", &states[i].Mode, &sum); err != nil {
+			return nil, fmt.Errorf("digest %s: %w", paths[i], err)
+		}
+		states[i].Digest = digest.NewDigestFromEncoded(digest.SHA256, sum)
+	}
+	return states, nil
+}
+
+// Unit is the state of a systemd unit. One that does not exist is neither.
+type Unit struct{ Active, Enabled bool }
+
+// Unit asks systemd about a unit.
+func (r Reader) Unit(ctx context.Context, name string) (Unit, error) {
+	output, err := r.ask(ctx, Program("systemctl", "show", "--property=ActiveState,UnitFileState", name))
+	return Unit{strings.Contains(output, "ActiveState=active\n"), strings.Contains(output, "UnitFileState=enabled\n")}, err
+}
+
+// Machine is the kernel's name for the architecture, such as x86_64.
+func (r Reader) Machine(ctx context.Context) (string, error) {
+	output, err := r.ask(ctx, Program("uname", "-m"))
+	return strings.TrimSpace(output), err
+}
+
+// InContainer reports whether the host shares its kernel, as an LXC guest does.
+func (r Reader) InContainer(ctx context.Context) (bool, error) {
+	return r.holds(ctx, Program("systemd-detect-virt", "--container", "--quiet"))
+}
+
+// Locked reports whether a process holds the flock of a file.
+func (r Reader) Locked(ctx context.Context, path string) (bool, error) {
+	return r.holds(ctx, Script("test a lock", `[ -e "$1" ] && ! flock --shared --nonblock "$1" true`, path))
+}
+
+// holds asks a question that is answered by an exit status.
+func (r Reader) holds(ctx context.Context, command Command) (bool, error) {
+	_, err := r.ask(ctx, command)
+	if Exited(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// DiskSize is the size in bytes of the file system that holds the first path that exists.
+func (r Reader) DiskSize(ctx context.Context, paths ...string) (int64, error) {
+	output, err := r.ask(ctx, Script("measure the disk", `for f; do if [ -e "$f" ]; then echo $(($(stat -fc "%b * %S" "$f"))); exit; fi; done`, paths...))
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(strings.TrimSpace(output), 10, 64)
+}
+
+// Address is one address of an interface, with its subnet's mask.
+type Address struct {
+	Interface string
+	Prefix    netip.Prefix
+}
+
+// Addresses lists the machine's IPv4 addresses.
+func (r Reader) Addresses(ctx context.Context) ([]Address, error) {
+	output, err := r.ask(ctx, Program("ip", "-json", "-4", "address", "show", "scope", "global"))
+	if err != nil {
+		return nil, err
+	}
+	var links []struct {
+		Name      string `json:"ifname"`
+		Addresses []struct {
+			Local netip.Addr `json:"local"`
+			Bits  int        `json:"prefixlen"`
+		} `json:"addr_info"`
+	}
+	if err := json.Unmarshal([]byte(output), &links); err != nil {
+		return nil, fmt.Errorf("read the output of 'ip address': %w", err)
+	}
+	var addresses []Address
+	for _, link := range links {
+		for _, address := range link.Addresses {
+			if address.Local.IsValid() {
+				addresses = append(addresses, Address{link.Name, netip.PrefixFrom(address.Local, address.Bits)})
+			}
+		}
+	}
+	return addresses, nil
+}
+
+// Images gives the digest of each image that Kubernetes has on the host. It has none while containerd is down.
+func (r Reader) Images(ctx context.Context) (map[string]digest.Digest, error) {
+	output, err := r.ask(ctx, Script("list images", `if systemctl is-active --quiet containerd; then ctr --namespace k8s.io images list; fi`))
+	images := map[string]digest.Digest{}
+	for line := range strings.Lines(output) {
+		if fields := strings.Fields(line); len(fields) > 2 {
+			images[fields[0]] = digest.Digest(fields[2])
+		}
+	}
+	return images, err
+}
+
+// Journal is the last lines that a unit logged.
+func (r Reader) Journal(ctx context.Context, unit string, lines int) (string, error) {
+	return r.ask(ctx, Program("journalctl", "--quiet", "--no-pager", "--output=cat", "--lines", strconv.Itoa(lines), "--unit", unit))
+}
+
+// Container is the latest run of one of a pod's containers.
+type Container struct {
+	ID, Name string
+	Running  bool
+	// Restarts counts the runs before this one.
+	Restarts int
+}
+
+// Containers lists the containers of a namespace's pods. It needs no API server.
+func (r Reader) Containers(ctx context.Context, namespace string) ([]Container, error) {
+	output, err := r.ask(ctx, Program("crictl", "ps", "--all", "--output=json", "--label", "io.kubernetes.pod.namespace="+namespace))
+	if err != nil {
+		return nil, err
+	}
+	var list struct {
+		Containers []struct {
+			ID, State string
+			Metadata  struct {
+				Name    string
+				Attempt int
+			}
+		}
+	}
+	if err := json.Unmarshal([]byte(output), &list); err != nil {
+		return nil, fmt.Errorf("read the output of crictl: %w", err)
+	}
+	var containers []Container
+	seen := map[string]bool{}
+	// crictl lists the newest first.
+	for _, entry := range list.Containers {
+		if !seen[entry.Metadata.Name] {
+			seen[entry.Metadata.Name] = true
+			containers = append(containers, Container{entry.ID, entry.Metadata.Name, entry.State == "CONTAINER_RUNNING", entry.Metadata.Attempt})
+		}
+	}
+	return containers, nil
+}
+
+// ContainerLog is the last lines that a container logged.
+func (r Reader) ContainerLog(ctx context.Context, id string, lines int) (string, error) {
+	return r.ask(ctx, Script("read a container's log", `crictl logs --tail "$1" "$2" 2>&1`, strconv.Itoa(lines), id))
+}
+
+// EtcdMember is one member of etcd. One that has never started has no name.
+type EtcdMember struct {
+	ID       uint64
+	Name     string
+	PeerURLs []string
+}
+
+// EtcdMembers asks the host's own etcd.
+func (r Reader) EtcdMembers(ctx context.Context) ([]EtcdMember, error) {
+	output, err := r.ask(ctx, Program("etcdctl", "member", "list", "--write-out=json"))
+	var list struct{ Members []EtcdMember }
+	if err == nil {
+		err = json.Unmarshal([]byte(output), &list)
+	}
+	return list.Members, err
+}

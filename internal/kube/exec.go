@@ -1,0 +1,44 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/remotecommand"
+	clientspdy "k8s.io/client-go/transport/spdy"
+	"k8s.io/streaming/pkg/httpstream/spdy"
+)
+
+// Exec runs a command in a pod's only container, and returns its standard output.
+func (c *Client) Exec(ctx context.Context, pod *corev1.Pod, command ...string) (string, error) {
+	secure, err := rest.TLSConfigFor(c.config)
+	if err != nil {
+		return "", err
+	}
+	// client-go's own executors ignore the configuration's Dial.
+	transport, err := spdy.NewRoundTripperWithConfig(spdy.RoundTripperConfig{UpgradeTransport: &http.Transport{DialContext: c.config.Dial, TLSClientConfig: secure}})
+	if err != nil {
+		return "", err
+	}
+	address := c.core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("exec").
+		VersionedParams(&corev1.PodExecOptions{Command: command, Stdout: true, Stderr: true}, scheme.ParameterCodec).URL()
+	executor, err := remotecommand.NewSPDYExecutorForTransports(transport, clientspdy.NewUpgraderForStreaming(transport), http.MethodPost, address)
+	if err != nil {
+		return "", err
+	}
+	var stdout, stderr strings.Builder
+	err = executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdout: &stdout, Stderr: &stderr})
+	if ctx.Err() != nil {
+		// The streams may still be writing.
+		return "", ctx.Err()
+	}
+	if err != nil {
+		return "", fmt.Errorf("%w %s", err, strings.TrimSpace(stderr.String()))
+	}
+	return stdout.String(), nil
+}

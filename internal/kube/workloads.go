@@ -1,0 +1,190 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+)
+
+// Progress is how far a workload has come.
+type Progress struct {
+	Ready, Wanted int32
+	// Done is true when all the wanted pods are of the latest version, and ready or complete.
+	Done bool
+	// failure is why it never will be.
+	failure  string
+	selector *metav1.LabelSelector
+}
+
+// ProgressOf reports false for an object that runs no pods.
+func ProgressOf(object client.Object) (Progress, bool) {
+	seen := func(generation int64) bool { return generation >= object.GetGeneration() }
+	switch w := object.(type) {
+	case *appsv1.Deployment:
+		wanted, status := ptr.Deref(w.Spec.Replicas, 1), w.Status
+		current := status.UpdatedReplicas >= wanted && status.Replicas == status.UpdatedReplicas || w.Spec.Paused
+		return Progress{status.AvailableReplicas, wanted, seen(status.ObservedGeneration) && current && status.AvailableReplicas >= wanted, "", w.Spec.Selector}, true
+	case *appsv1.DaemonSet:
+		wanted, status := w.Status.DesiredNumberScheduled, w.Status
+		current := status.UpdatedNumberScheduled >= wanted || w.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
+		return Progress{status.NumberAvailable, wanted, seen(status.ObservedGeneration) && current && status.NumberAvailable >= wanted, "", w.Spec.Selector}, true
+	case *appsv1.StatefulSet:
+		wanted, status := ptr.Deref(w.Spec.Replicas, 1), w.Status
+		held := ptr.Deref(ptr.Deref(w.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
+		current := status.UpdatedReplicas >= wanted-held || w.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+		return Progress{status.ReadyReplicas, wanted, seen(status.ObservedGeneration) && current && status.ReadyReplicas >= wanted, "", w.Spec.Selector}, true
+	case *appsv1.ReplicaSet:
+		wanted, status := ptr.Deref(w.Spec.Replicas, 1), w.Status
+		return Progress{status.AvailableReplicas, wanted, seen(status.ObservedGeneration) && status.AvailableReplicas >= wanted, "", w.Spec.Selector}, true
+	case *batchv1.Job:
+		return jobProgress(w), true
+	case *corev1.Pod:
+		progress := Progress{Wanted: 1, Done: PodReady(w) || w.Status.Phase == corev1.PodSucceeded}
+		if w.Status.Phase == corev1.PodFailed {
+			progress.failure = "it failed"
+		}
+		return progress, true
+	}
+	return Progress{}, false
+}
+
+func jobProgress(job *batchv1.Job) Progress {
+	progress := Progress{job.Status.Succeeded, ptr.Deref(job.Spec.Completions, 1), ptr.Deref(job.Spec.Suspend, false), "", job.Spec.Selector}
+	for _, condition := range job.Status.Conditions {
+		if condition.Status == corev1.ConditionTrue && condition.Type == batchv1.JobComplete {
+			progress.Done = true
+		}
+		if condition.Status == corev1.ConditionTrue && condition.Type == batchv1.JobFailed {
+			progress.failure = condition.Message
+		}
+	}
+	return progress
+}
+
+// PodReady reports whether a pod takes traffic.
+func PodReady(pod *corev1.Pod) bool {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady {
+			return condition.Status == corev1.ConditionTrue && pod.DeletionTimestamp == nil
+		}
+	}
+	return false
+}
+
+// stuckLimit is how long a pod may crash or lack its image before waiting ends early. Apps often crash until their database is up.
+const stuckLimit = 90 * time.Second
+
+// AwaitWorkloads returns once every workload among the items is done. Its error names one that is not, and says why.
+func (r *Reader) AwaitWorkloads(ctx context.Context, timeout time.Duration, items []*unstructured.Unstructured) error {
+	var waiting []*watched
+	for _, item := range items {
+		blank, _ := scheme.Scheme.New(item.GroupVersionKind()) // nil for a custom resource
+		if object, ok := blank.(client.Object); ok {
+			if _, isWorkload := ProgressOf(object); isWorkload {
+				waiting = append(waiting, &watched{item: item, blank: object})
+			}
+		}
+	}
+	// culprit is the first that is stuck, else the first that is not done.
+	var culprit *watched
+	err := await.Until(ctx, timeout, func(ctx context.Context) error {
+		waiting = slices.DeleteFunc(waiting, func(w *watched) bool { return w.look(ctx, r) })
+		if len(waiting) == 0 {
+			return nil
+		}
+		culprit = waiting[max(0, slices.IndexFunc(waiting, func(w *watched) bool { return !w.stuckSince.IsZero() }))]
+		if index := slices.IndexFunc(waiting, func(w *watched) bool { return w.hopeless }); index >= 0 {
+			culprit = waiting[index]
+			return await.Final(culprit.reason)
+		}
+		return culprit.reason
+	})
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	return fmt.Errorf("%s does not start: %w%s", manifest.Title(culprit.item), err, r.evidence(ctx, culprit.item, culprit.pod))
+}
+
+// watched is what is known of a workload that is not done.
+type watched struct {
+	item  *unstructured.Unstructured
+	blank client.Object
+	// pod is the newest of its pods that is not ready.
+	pod        *corev1.Pod
+	reason     error
+	stuckSince time.Time
+	hopeless   bool
+}
+
+// look reports whether the workload is done.
+func (w *watched) look(ctx context.Context, r *Reader) bool {
+	live, _ := w.blank.DeepCopyObject().(client.Object)
+	key := client.ObjectKey{Namespace: cmp.Or(w.item.GetNamespace(), metav1.NamespaceDefault), Name: w.item.GetName()}
+	if w.reason = r.Get(ctx, key, live); w.reason != nil {
+		// A Job with a time to live is deleted once it has ended.
+		return apierrors.IsNotFound(w.reason) && w.item.GetKind() == "Job"
+	}
+	progress, _ := ProgressOf(live)
+	if progress.Done {
+		return true
+	}
+	reason := cmp.Or(progress.failure, fmt.Sprintf("%d of %d pods are ready", progress.Ready, progress.Wanted))
+	w.hopeless = progress.failure != ""
+	if pod := r.newestUnready(ctx, live, progress.selector); pod != nil {
+		trouble := TroubleOf(pod)
+		if w.pod == nil || w.pod.UID != pod.UID {
+			w.stuckSince = time.Time{}
+		}
+		if trouble.stuck && w.stuckSince.IsZero() {
+			w.stuckSince = time.Now()
+		}
+		w.pod, w.hopeless = pod, w.hopeless || trouble.stuck && time.Since(w.stuckSince) > stuckLimit
+		reason += "; " + trouble.Text
+	}
+	w.reason = errors.New(reason)
+	return false
+}
+
+func (r *Reader) newestUnready(ctx context.Context, workload client.Object, selector *metav1.LabelSelector) (newest *corev1.Pod) {
+	if pod, ok := workload.(*corev1.Pod); ok {
+		return pod
+	}
+	matching, err := metav1.LabelSelectorAsSelector(selector)
+	var pods corev1.PodList
+	if err != nil || r.List(ctx, &pods, client.InNamespace(workload.GetNamespace()), client.MatchingLabelsSelector{Selector: matching}) != nil {
+		return nil
+	}
+	for _, pod := range pods.Items {
+		unready := !PodReady(&pod) && pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded
+		if unready && (newest == nil || newest.CreationTimestamp.Before(&pod.CreationTimestamp)) {
+			newest = &pod
+		}
+	}
+	return newest
+}
+
+// Unprivileged is the security context of Slipway's own containers. It meets the restricted Pod Security Standard.
+func Unprivileged() *corev1.SecurityContext {
+	return &corev1.SecurityContext{
+		RunAsNonRoot: new(true), RunAsUser: new(int64(65534)), RunAsGroup: new(int64(65534)),
+		AllowPrivilegeEscalation: new(false), ReadOnlyRootFilesystem: new(true),
+		Capabilities:   &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+}

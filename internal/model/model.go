@@ -1,0 +1,86 @@
+// Package model resolves the cluster file and the hosts' facts into each node's settings. It is pure.
+package model
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// Cluster is the file with everything that follows from it.
+type Cluster struct {
+	*spec.Cluster
+	// Version is the file's, else the live cluster's, else the bundle's.
+	Version spec.Version
+	// Nodes are in the file's order.
+	Nodes []Node
+}
+
+// Node is one host of the file.
+type Node struct {
+	spec.Host
+	Facts facts.Host
+	// RunsWorkloads is true for workers, and for every node of a cluster that has none.
+	RunsWorkloads bool
+}
+
+// New takes one set of facts for each of the file's hosts.
+func New(file *spec.Cluster, version spec.Version, found []facts.Host) *Cluster {
+	cluster := &Cluster{Cluster: file, Version: version}
+	noWorkers := len(file.Workers()) == 0
+	for i, host := range file.Hosts {
+		cluster.Nodes = append(cluster.Nodes, Node{host, found[i], noWorkers || host.Role == spec.RoleWorker})
+	}
+	return cluster
+}
+
+// IsControlPlane reports whether the node runs the control plane.
+func (n Node) IsControlPlane() bool { return n.Role == spec.RoleControlPlane }
+
+// ControlPlaneRole is the label of control-plane nodes, and the key of their taint.
+const ControlPlaneRole = "node-role.kubernetes.io/control-plane"
+
+// AllTaints is the file's taints, and the control plane's own where it runs no workloads. It is never nil.
+func (n Node) AllTaints() []corev1.Taint {
+	taints := []corev1.Taint{}
+	for _, taint := range n.Taints {
+		taints = append(taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
+	}
+	own := corev1.Taint{Key: ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule}
+	if !n.RunsWorkloads && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&own) }) {
+		taints = append(taints, own)
+	}
+	return taints
+}
+
+// WorkloadNodes are those that run workloads.
+func (c *Cluster) WorkloadNodes() []Node {
+	return slices.DeleteFunc(slices.Clone(c.Nodes), func(n Node) bool { return !n.RunsWorkloads })
+}
+
+// EveryNodeTolerations lets an add-on's DaemonSet past the file's taints.
+func (c *Cluster) EveryNodeTolerations() []corev1.Toleration {
+	var keys []string
+	for _, node := range c.Nodes {
+		for _, taint := range node.Taints {
+			keys = append(keys, taint.Key)
+		}
+	}
+	slices.Sort(keys)
+	var tolerations []corev1.Toleration
+	for _, key := range slices.Compact(keys) {
+		tolerations = append(tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
+	}
+	return tolerations
+}
+
+// AnyNodeTolerations is what an add-on's Deployment needs to run at all: nothing, unless every node that runs workloads is tainted.
+func (c *Cluster) AnyNodeTolerations() []corev1.Toleration {
+	if slices.ContainsFunc(c.WorkloadNodes(), func(n Node) bool { return len(n.Taints) == 0 }) {
+		return nil
+	}
+	return c.EveryNodeTolerations()
+}

@@ -1,0 +1,103 @@
+package linux
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// Where a node's programs and its runtime are.
+const (
+	Bin           = "/usr/local/bin"
+	RuntimeSocket = "unix:///run/containerd/containerd.sock"
+)
+
+// PauseImage holds every pod's namespaces.
+var PauseImage = artifact.Only(spec.ComponentPause)
+
+const containerdUnit = `[Unit]
+Description=containerd
+After=network.target local-fs.target
+
+[Service]
+Type=notify
+ExecStart=/usr/local/bin/containerd
+Restart=always
+RestartSec=5
+Delegate=yes
+# Containers outlive a restart.
+KillMode=process
+TasksMax=infinity
+OOMScoreAdjust=-999
+
+[Install]
+WantedBy=multi-user.target
+`
+
+const containerdConfig = `version = 3
+
+[plugins.'io.containerd.cri.v1.images'.pinned_images]
+sandbox = %q
+
+[plugins.'io.containerd.cri.v1.images'.registry]
+config_path = "/etc/containerd/certs.d"
+
+[plugins.'io.containerd.cri.v1.runtime']
+restrict_oom_score_adj = %t
+
+[plugins.'io.containerd.cri.v1.runtime'.containerd.runtimes.runc.options]
+BinaryName = "/usr/local/bin/runc"
+SystemdCgroup = true
+`
+
+const proxyDropIn = "/etc/systemd/system/containerd.service.d/slipway-proxy.conf"
+
+// Containerd is the container runtime.
+func Containerd(cluster *model.Cluster, n model.Node, picker *artifact.Picker) node.Service {
+	platform := n.Facts.Platform()
+	service := node.Service{Unit: "containerd.service", Files: slices.Concat(
+		node.Programs(picker, spec.ComponentContainerd, platform, Bin, "containerd", "containerd-shim-runc-v2", "ctr"),
+		node.Programs(picker, spec.ComponentRunc, platform, Bin, "runc"),
+		node.Files{
+			node.Config("/etc/systemd/system/containerd.service", containerdUnit),
+			node.Config("/etc/containerd/config.toml", fmt.Sprintf(containerdConfig, picker.Reference(PauseImage), !n.Facts.MayLowerOOMScore)),
+		})}
+	if cluster.HasProxy() {
+		service.Files = append(service.Files, proxyFiles(cluster.Cluster)...)
+	} else {
+		service.Obsolete = []string{proxyDropIn, proxyEnvironment}
+	}
+	return service
+}
+
+const proxyEnvironment = "/etc/containerd/slipway-proxy.env"
+
+// proxyFiles keeps the values out of the unit, which systemd shows to every user.
+func proxyFiles(cluster *spec.Cluster) node.Files {
+	direct := strings.Join(slices.Concat(cluster.Proxy.NoProxy, cluster.MissingProxyExceptions()), ",")
+	// Between double quotes systemd expands nothing, and the file's URLs hold no quote or backslash.
+	environment := node.Config(proxyEnvironment, fmt.Sprintf("HTTP_PROXY=%q\nHTTPS_PROXY=%q\nNO_PROXY=%q\n", cluster.Proxy.HTTP, cluster.Proxy.HTTPS, direct))
+	environment.Mode, environment.Secret = 0o600, true
+	return node.Files{environment, node.Config(proxyDropIn, "[Service]\nEnvironmentFile="+proxyEnvironment+"\n")}
+}
+
+// RuntimeTools is what containerd reads or runs afresh each time, so a change needs no restart.
+func RuntimeTools(cluster *model.Cluster, n model.Node, picker *artifact.Picker) node.Files {
+	files := slices.Concat(
+		node.Programs(picker, spec.ComponentCNIPlugins, n.Facts.Platform(), "/opt/cni/bin"),
+		node.Programs(picker, spec.ComponentCrictl, n.Facts.Platform(), Bin, "crictl"),
+		node.Files{node.Config("/etc/crictl.yaml", "runtime-endpoint: "+RuntimeSocket+"\ntimeout: 30\n")})
+	for _, registry := range cluster.Registries {
+		var mirrors strings.Builder
+		for _, mirror := range registry.Mirrors {
+			fmt.Fprintf(&mirrors, "[host.%q]\ncapabilities = [\"pull\", \"resolve\"]\n", mirror)
+		}
+		files = append(files, node.Config("/etc/containerd/certs.d/"+registry.Name+"/hosts.toml", mirrors.String()))
+	}
+	return files
+}

@@ -1,0 +1,73 @@
+// Package linux holds the tasks that prepare a Linux machine to be a node.
+package linux
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// switches are the kernel settings that must be 1.
+var switches = []string{"net/ipv4/ip_forward", "net/bridge/bridge-nf-call-iptables", "net/bridge/bridge-nf-call-ip6tables"}
+
+// Kernel loads modules and turns forwarding on, now and at every boot.
+type Kernel struct{ modules []string }
+
+// NewKernel takes the modules that add-ons need.
+func NewKernel(mode spec.ProxyMode, modules []string) Kernel {
+	modules = append([]string{"overlay", "br_netfilter"}, modules...)
+	if mode == spec.ProxyIPVS {
+		modules = append(modules, "ip_vs", "ip_vs_rr", "nf_conntrack")
+	}
+	return Kernel{modules}
+}
+
+func (k Kernel) files() node.Files {
+	var settings strings.Builder
+	for _, name := range switches {
+		fmt.Fprintf(&settings, "%s = 1\n", strings.ReplaceAll(name, "/", "."))
+	}
+	return node.Files{
+		node.Config("/etc/modules-load.d/slipway.conf", strings.Join(k.modules, "\n")+"\n"),
+		// The last name wins, and /etc/sysctl.conf is read as 99-sysctl.conf.
+		node.Config("/etc/sysctl.d/zz-slipway.conf", settings.String()),
+	}
+}
+
+func switchPaths() (paths []string) {
+	for _, name := range switches {
+		paths = append(paths, "/proc/sys/"+name)
+	}
+	return paths
+}
+
+// Pending implements node.Task.
+func (k Kernel) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
+	changes, err := k.files().Pending(ctx, machine)
+	if err != nil {
+		return nil, err
+	}
+	values, err := machine.Read(ctx, switchPaths()...)
+	for _, path := range slices.DeleteFunc(switchPaths(), func(path string) bool { return values[path] == "1\n" }) {
+		changes = append(changes, plan.Change{Action: plan.Run, Subject: "set " + path + " to 1"})
+	}
+	return changes, err
+}
+
+// Apply implements node.Task.
+func (k Kernel) Apply(ctx context.Context, machine *host.Host) error {
+	// modprobe can fail for what is built in, and always does in a container. What is really missing shows next.
+	if _, err := machine.Run(ctx, host.Script("load modules", `for module; do modprobe "$module" || true; done`, k.modules...)); err != nil {
+		return err
+	}
+	if _, err := machine.Run(ctx, host.Script("turn forwarding on", `for f; do echo 1 >"$f"; done`, switchPaths()...)); err != nil {
+		return fmt.Errorf("%w\nThe kernel needs br_netfilter. Install its modules, or load it on the machine that runs this container", err)
+	}
+	return k.files().Apply(ctx, machine)
+}

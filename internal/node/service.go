@@ -1,0 +1,74 @@
+package node
+
+import (
+	"context"
+
+	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/plan"
+)
+
+// Service is a systemd unit that runs with its files, and restarts only when one of them has changed.
+type Service struct {
+	Unit string
+	Files
+	// Obsolete are files that the service must no longer have.
+	Obsolete []string
+	// Condition is a path without which the unit does not start. Empty means that it always should.
+	Condition string
+}
+
+// staleMark outlives a run that is killed between writing and restarting. A reboot clears it, and also restarts the unit.
+func (s Service) staleMark() string { return "/run/slipway/" + s.Unit + ".stale" }
+
+// Pending implements Task.
+func (s Service) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
+	changes, err := s.Files.Pending(ctx, machine)
+	if err != nil {
+		return nil, err
+	}
+	present, err := machine.Read(ctx, append([]string{s.staleMark(), s.Condition}, s.Obsolete...)...)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range s.Obsolete {
+		if present.Has(path) {
+			changes = append(changes, plan.Change{Action: plan.Delete, Subject: path})
+		}
+	}
+	unit, err := machine.Unit(ctx, s.Unit)
+	stale := len(changes) > 0 || present.Has(s.staleMark())
+	if !unit.Enabled {
+		changes = append(changes, plan.Change{Action: plan.Run, Subject: "enable " + s.Unit})
+	}
+	switch {
+	case unit.Active && stale:
+		changes = append(changes, plan.Change{Action: plan.Run, Subject: "restart " + s.Unit})
+	case !unit.Active && (s.Condition == "" || present.Has(s.Condition)):
+		changes = append(changes, plan.Change{Action: plan.Run, Subject: "start " + s.Unit})
+	}
+	return changes, err
+}
+
+const startScript = `mark=$1 unit=$2; shift 2; for f; do if [ -e "$f" ]; then mkdir -p "${mark%/*}"; touch "$mark"; rm "$f"; fi; done; ` +
+	`systemctl daemon-reload; systemctl --quiet enable --no-reload "$unit"; ` +
+	`if [ -e "$mark" ]; then systemctl restart "$unit"; rm "$mark"; else systemctl start "$unit"; fi`
+
+// Apply implements Task.
+func (s Service) Apply(ctx context.Context, machine *host.Host) error {
+	differences, err := s.differences(ctx, machine.Reader)
+	if err == nil && len(differences) > 0 {
+		err = machine.WriteText(ctx, s.staleMark(), 0o644, "")
+	}
+	if err == nil {
+		err = writeAll(ctx, machine, differences)
+	}
+	if err == nil {
+		_, err = machine.Run(ctx, host.Script("start "+s.Unit, startScript, append([]string{s.staleMark(), s.Unit}, s.Obsolete...)...))
+	}
+	return err
+}
+
+// Explain implements Explainer.
+func (s Service) Explain(ctx context.Context, machine host.Reader) string {
+	return Journal(ctx, machine, s.Unit)
+}

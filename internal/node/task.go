@@ -1,0 +1,41 @@
+// Package node holds the kinds of task from which a machine's preparation is put together.
+package node
+
+import (
+	"context"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/plan"
+)
+
+// Task is work on one machine. Pending gets a Reader, so looking cannot change anything.
+type Task interface {
+	Pending(context.Context, host.Reader) ([]plan.Change, error)
+	Apply(context.Context, *host.Host) error
+}
+
+// Explainer is a Task that can say why it failed.
+type Explainer interface {
+	Explain(context.Context, host.Reader) string
+}
+
+// Carrier is a Task that sends artifacts to its machine.
+type Carrier interface {
+	Blobs() ([]artifact.Blob, error)
+}
+
+// Evidence heads what a host's logs say. When they say nothing, it is empty.
+func Evidence(heading, lines string, err error) string {
+	if err != nil || lines == "" {
+		return ""
+	}
+	return heading + ":\n    " + strings.ReplaceAll(strings.TrimSpace(lines), "\n", "\n    ") + "\n"
+}
+
+// Journal is Evidence from a unit's journal.
+func Journal(ctx context.Context, machine host.Reader, unit string) string {
+	lines, err := machine.Journal(ctx, unit, 12)
+	return Evidence("The journal of "+unit+" ends with", lines, err)
+}

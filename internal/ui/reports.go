@@ -1,0 +1,55 @@
+package ui
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/verify"
+)
+
+// Checks prints what verify found.
+func Checks(w io.Writer, report verify.Report) {
+	for _, check := range report.Checks {
+		head := fmt.Sprintf("%-8s %-14s ", check.Result, check.Name)
+		fmt.Fprint(w, Printable(head+strings.TrimLeft(indent(check.Detail, strings.Repeat(" ", len(head))), " ")))
+	}
+}
+
+// Status prints a cluster's health.
+func Status(w io.Writer, status cluster.Status) {
+	var text strings.Builder
+	fmt.Fprintf(&text, "Cluster  %s %s\nAPI      https://%s\n", status.Name, status.Version, status.Endpoint)
+	if status.Ingress != "" {
+		fmt.Fprintf(&text, "Ingress  http://%s\n", strings.TrimSuffix(status.Ingress, ":80"))
+	}
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\nNODE\tADDRESS\tROLE\tREADY\tVERSION\tSERVES")
+	for _, node := range status.Nodes {
+		var serves []string
+		if node.API {
+			serves = append(serves, "API")
+		}
+		if node.HoldsVIP {
+			serves = append(serves, "VIP")
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%t\t%s\t%s\n", node.Name, node.Address, node.Role, node.Ready, node.Version, strings.Join(serves, ", "))
+	}
+	if len(status.Workloads) > 0 {
+		fmt.Fprintln(table, "\nWORKLOAD\tKIND\tREADY")
+	}
+	for _, workload := range status.Workloads {
+		fmt.Fprintf(table, "%s/%s\t%s\t%d/%d\n", workload.Namespace, workload.Name, workload.Kind, workload.Ready, workload.Wanted)
+	}
+	_ = table.Flush() // it writes to memory
+	text.WriteString("\n")
+	for _, problem := range status.Problems {
+		text.WriteString("Problem: " + problem + "\n")
+	}
+	if status.Healthy {
+		text.WriteString("The cluster is healthy.\n")
+	}
+	fmt.Fprint(w, Printable(text.String()))
+}

@@ -1,0 +1,122 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// fromEveryPod runs a script in each probe, and returns what each printed.
+func (p *probes) fromEveryPod(ctx context.Context, script string, args func(index int) []string) ([]string, error) {
+	outputs := make([]string, len(p.pods))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(32)
+	for i := range p.pods {
+		group.Go(func() (err error) {
+			ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+			defer cancel()
+			if outputs[i], err = p.API.Exec(ctx, &p.pods[i], append([]string{"sh", "-c", script, "sh"}, args(i)...)...); err != nil {
+				return fmt.Errorf("the API cannot run a command in a pod on %s: %w; check that TCP port 10250 there is open to the control plane", p.pods[i].Spec.NodeName, err)
+			}
+			return nil
+		})
+	}
+	return outputs, group.Wait()
+}
+
+// peersOf is the nodes that a node talks to: all others, or in a large cluster a few, so that the work grows linearly.
+func peersOf(index, count int) (peers []int) {
+	const sampleAbove = 20
+	for offset := 1; offset < count; offset++ {
+		if count <= sampleAbove || offset == 1 || offset == count/2 || offset == count-1 {
+			peers = append(peers, (index+offset)%count)
+		}
+	}
+	return peers
+}
+
+// pairScript prints, for each address, whether nothing, only a small answer, or also a large one arrives.
+const pairScript = `size=$1; shift; for ip; do (
+  if ! wget -q -T 3 -O /dev/null "http://$ip:8080/mark"; then echo "$ip none"
+  elif [ "$(wget -q -T 4 -O - "http://$ip:8080/large" | wc -c)" -ne "$size" ]; then echo "$ip small"
+  else echo "$ip large"; fi) & done; wait`
+
+func (p *probes) podToPod(ctx context.Context) (string, error) {
+	if len(p.pods) == 1 {
+		return "", skip("the cluster has one node")
+	}
+	outputs, err := p.fromEveryPod(ctx, pairScript, func(index int) []string {
+		args := []string{strconv.Itoa(largeSize)}
+		for _, peer := range peersOf(index, len(p.pods)) {
+			args = append(args, p.pods[peer].Status.PodIP)
+		}
+		return args
+	})
+	if err != nil {
+		return "", err
+	}
+	var faults []string
+	paths := 0
+	for i, output := range outputs {
+		answers := strings.Split(output, "\n")
+		for _, peer := range peersOf(i, len(p.pods)) {
+			paths++
+			from, to, address := p.pods[i].Spec.NodeName, p.pods[peer].Spec.NodeName, p.pods[peer].Status.PodIP
+			if slices.Contains(answers, address+" small") {
+				faults = append(faults, fmt.Sprintf("pods on %s get small packets from pods on %s, and no full-size ones; compare the MTUs between them", from, to))
+			} else if !slices.Contains(answers, address+" large") {
+				faults = append(faults, fmt.Sprintf("pods on %s cannot reach pods on %s", from, to))
+			}
+		}
+	}
+	return fmt.Sprintf("full-size packets pass on %d paths between %d nodes", paths, len(p.pods)),
+		asError(faults, "Check that no firewall between those nodes drops "+p.PodTraffic+".")
+}
+
+func (p *probes) liveService(ctx context.Context) (*corev1.Service, error) {
+	service := new(corev1.Service)
+	return service, p.API.Get(ctx, client.ObjectKey{Namespace: namespace, Name: probeName}, service)
+}
+
+// everyPodSees fails with the nodes on which a script does not print the word.
+func (p *probes) everyPodSees(ctx context.Context, word, script, argument, fault, hint string) error {
+	outputs, err := p.fromEveryPod(ctx, script+"; true", func(int) []string { return []string{argument} })
+	if err != nil {
+		return err
+	}
+	var faults []string
+	for i, output := range outputs {
+		if !slices.Contains(strings.Fields(output), word) {
+			faults = append(faults, "pods on "+p.pods[i].Spec.NodeName+" "+fault)
+		}
+	}
+	return asError(faults, hint)
+}
+
+func (p *probes) service(ctx context.Context) (string, error) {
+	service, err := p.liveService(ctx)
+	if err != nil {
+		return "", err
+	}
+	address := service.Spec.ClusterIP
+	return address + " answers pods on " + p.everyNode(),
+		p.everyPodSees(ctx, p.mark, `wget -q -T 3 -O - "http://$1/mark"`, address, "cannot reach the Service at "+address, "Read the log of kube-proxy on those nodes.")
+}
+
+func (p *probes) dns(ctx context.Context) (string, error) {
+	service, err := p.liveService(ctx)
+	if err != nil {
+		return "", err
+	}
+	// A pod's first search domain is its own namespace's, whatever the cluster's domain is.
+	const lookup = `nslookup -type=a -timeout=3 "$1.$(awk '/^search/ {print $2}' /etc/resolv.conf)"`
+	return "a Service's name resolves on " + p.everyNode(),
+		p.everyPodSees(ctx, service.Spec.ClusterIP, lookup, probeName, "cannot resolve a Service's name", "Read the logs of the CoreDNS pods in kube-system.")
+}

@@ -1,0 +1,135 @@
+// Package verify proves that a cluster works, by sending real traffic along every path.
+package verify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// Result is how a check ended. One that could not run is skipped, and never passed.
+type Result string
+
+// The results.
+const (
+	Passed  Result = "passed"
+	Failed  Result = "failed"
+	Skipped Result = "skipped"
+)
+
+// Check is one path that traffic takes.
+type Check struct {
+	Name   string `json:"name"`
+	Result Result `json:"result"`
+	// Detail says what was sent, or what went wrong and where.
+	Detail string `json:"detail"`
+}
+
+// Report is all the checks of one run.
+type Report struct {
+	Checks []Check `json:"checks"`
+}
+
+// Failed reports whether any check failed.
+func (r Report) Failed() bool {
+	return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Result == Failed })
+}
+
+// Route is a way onto the cluster's LAN.
+type Route struct {
+	// From says where the traffic starts, for people.
+	From string
+	Dial func(ctx context.Context, address string) (net.Conn, error)
+}
+
+// Target is a cluster to verify.
+type Target struct {
+	*spec.Cluster
+	API *kube.Client
+	// PodTraffic is what the pod network sends between nodes, for a hint about firewalls.
+	PodTraffic string
+	// RouteTo chooses the route to a host:port.
+	RouteTo func(address string) Route
+}
+
+// skip is why a check could not run.
+type skip string
+
+func (s skip) Error() string { return string(s) }
+
+func outcome(name, sent string, err error) Check {
+	if reason, ok := errors.AsType[skip](err); ok {
+		return Check{name, Skipped, string(reason)}
+	}
+	if err != nil {
+		return Check{name, Failed, err.Error()}
+	}
+	return Check{name, Passed, sent}
+}
+
+// settle is how long a path may take to open, as its routes, rules and ARP entries spread.
+const settle = 45 * time.Second
+
+// check tries a path until it works.
+func check(ctx context.Context, name string, try func(context.Context) (string, error)) Check {
+	var sent string
+	err := await.Until(ctx, settle, func(ctx context.Context) (err error) {
+		if sent, err = try(ctx); errors.As(err, new(skip)) {
+			return await.Final(err)
+		}
+		return err
+	})
+	return outcome(name, sent, err)
+}
+
+// Run makes every check. It fails only when it is interrupted, or cannot remove its probes.
+func Run(ctx context.Context, target Target) (report Report, err error) {
+	report.Checks = []Check{check(ctx, "api", target.apiThroughEndpoint)}
+	probes := &probes{Target: target}
+	defer func() { err = errors.Join(ctx.Err(), probes.remove(context.WithoutCancel(ctx))) }()
+
+	paths := []struct {
+		name string
+		try  func(context.Context) (string, error)
+	}{{"service", probes.service}, {"dns", probes.dns}, {"load-balancer", probes.loadBalancer}, {"ingress", probes.ingress}}
+	sent, startErr := probes.start(ctx)
+	report.Checks = append(report.Checks, outcome("pods", sent, startErr))
+	network := Check{"pod-to-pod", Skipped, "it needs a probe pod on every node"}
+	if startErr == nil {
+		network = check(ctx, network.Name, probes.podToPod)
+	}
+	// Every other path ends in a pod, so over a broken pod network they could only repeat that failure.
+	rest := make([]Check, len(paths))
+	var running sync.WaitGroup
+	for i, path := range paths {
+		rest[i] = Check{path.name, Skipped, "it needs a working pod network"}
+		if startErr == nil && network.Result != Failed {
+			running.Go(func() { rest[i] = check(ctx, path.name, path.try) })
+		}
+	}
+	running.Wait()
+	report.Checks = slices.Concat(report.Checks, []Check{network}, rest)
+	return report, nil
+}
+
+// apiThroughEndpoint also proves that the certificate has the endpoint's name, as the kubeconfig's server is the endpoint.
+func (t Target) apiThroughEndpoint(ctx context.Context) (string, error) {
+	endpoint := t.ControlPlane.Endpoint.String()
+	route := t.RouteTo(endpoint)
+	api, err := t.API.Via(func(ctx context.Context) (net.Conn, error) { return route.Dial(ctx, endpoint) })
+	if err == nil {
+		err = api.Ready(ctx)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s does not answer from %s: %w; 'slipway status' shows who holds the address", endpoint, route.From, err)
+	}
+	return fmt.Sprintf("%s answers from %s", endpoint, route.From), nil
+}

@@ -1,0 +1,94 @@
+// Package keepalived holds the API's address on a control-plane host whose API server is ready.
+package keepalived
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/opencontainers/go-digest"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/vip"
+)
+
+var image = artifact.Only(spec.ComponentKeepalived)
+
+// Provider runs keepalived as a static pod.
+var Provider = vip.Provider{Images: []artifact.ImageName{image}, Pod: pod}
+
+const configFolder = "/etc/kubernetes/keepalived"
+
+// All hosts have one priority, so the address moves only when its holder fails. The check lowers the priority
+// and does not fault, so someone still holds the address while the first API server starts.
+const configText = `global_defs {
+  vrrp_version 3
+  vrrp_garp_master_refresh 30
+  enable_script_security
+  script_user root
+}
+
+vrrp_script api {
+  script "/usr/bin/curl --silent --fail --insecure --max-time 3 --output /dev/null https://127.0.0.1:%d/readyz"
+  interval 1
+  timeout 4
+  fall 2
+  rise 2
+  weight -50
+  init_fail
+}
+
+vrrp_instance api {
+  state BACKUP
+  interface %s
+  virtual_router_id %d
+  priority 100
+  advert_int 0.5
+%s  virtual_ipaddress {
+    %s/32
+  }
+  track_script {
+    api
+  }
+}
+`
+
+func config(cluster *model.Cluster, n model.Node) string {
+	address := cluster.ControlPlane.VIPAddress
+	// Unicast passes switches that drop multicast, and keeps two clusters on one LAN apart.
+	var peers strings.Builder
+	for _, peer := range cluster.Nodes {
+		if peer.IsControlPlane() && peer.Name != n.Name {
+			fmt.Fprintf(&peers, "    %s\n", vip.LinkOf(cluster, peer).Prefix.Addr())
+		}
+	}
+	link, unicast := vip.LinkOf(cluster, n), ""
+	if peers.Len() > 0 {
+		unicast = fmt.Sprintf("  unicast_src_ip %s\n  unicast_peer {\n%s  }\n", link.Prefix.Addr(), peers.String())
+	}
+	return fmt.Sprintf(configText, cluster.APIPort(), link.Interface, max(1, address.As4()[3]), unicast, address)
+}
+
+func pod(cluster *model.Cluster, n model.Node, picker *artifact.Picker) (*corev1.Pod, node.Files) {
+	settings := node.Config(configFolder+"/keepalived.conf", config(cluster, n))
+	return &corev1.Pod{
+		// The digest makes the kubelet restart the pod when its settings change.
+		ObjectMeta: metav1.ObjectMeta{Name: "keepalived", Annotations: map[string]string{"slipway/config": digest.FromString(settings.Text).String()}},
+		Spec: corev1.PodSpec{
+			Containers: []corev1.Container{{
+				Name: "keepalived", Image: picker.Reference(image),
+				Command:         []string{"/usr/sbin/keepalived", "--dont-fork", "--log-console", "--no-syslog", "--vrrp", "--use-file", settings.Path},
+				SecurityContext: &corev1.SecurityContext{Capabilities: &corev1.Capabilities{Add: []corev1.Capability{"NET_ADMIN", "NET_RAW"}}},
+				VolumeMounts:    []corev1.VolumeMount{{Name: "config", MountPath: configFolder, ReadOnly: true}},
+				// Without a request it gets the smallest share of a busy host, and misses its half-second adverts.
+				Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}},
+			}},
+			Volumes: []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: configFolder}}}},
+		},
+	}, node.Files{settings}
+}
