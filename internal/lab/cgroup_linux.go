@@ -27,6 +27,8 @@ type hierarchy struct {
 	Folder      string `json:"folder"`
 }
 
+func cgroupName(lab string) string { return "slipway-lab-" + lab }
+
 // findHierarchies places a lab below the caller's own cgroups, so that the caller's limits hold for it.
 func findHierarchies(lab string) ([]hierarchy, error) {
 	own, err := os.ReadFile("/proc/self/cgroup")
@@ -47,7 +49,7 @@ func findHierarchies(lab string) ([]hierarchy, error) {
 				return nil, err
 			}
 		}
-		found[i].Folder = filepath.Join(found[i].Folder, "slipway-lab-"+lab)
+		found[i].Folder = filepath.Join(found[i].Folder, cgroupName(lab))
 	}
 	return found, nil
 }
