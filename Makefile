@@ -1,7 +1,11 @@
 # Everything slow is cached outside the checkout.
 export SLIPWAY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slipway
 
-.PHONY: build kit lint unit test
+.PHONY: build kit demo unit test e2e bench lint dist lab-tools
+# One lab at a time.
+.NOTPARALLEL:
+
+LAB_TEST = bundle=$$(kit/build.sh) && SLIPWAY_TEST_BUNDLE=$$bundle go test -tags e2e -count=1 -v ./test/e2e
 
 build:
 	@kit/need.sh go
@@ -10,14 +14,41 @@ build:
 kit:
 	@kit/build.sh
 
-unit:
-	go test ./...
+lab-tools:
+	@kit/need.sh root mmdebstrap keyring ssh curl
 
-test: unit
+demo: lab-tools build
+	@bundle=$$(kit/build.sh) && examples/demo/run.sh bin/slipway "$$bundle"
+
+unit:
+	@kit/need.sh go
+	CGO_ENABLED=0 go test ./...
+
+test: lab-tools unit
+	@kit/need.sh ip nft
+	export CGO_ENABLED=0; $(LAB_TEST) -short -timeout 45m
+
+e2e: lab-tools
+	@kit/need.sh ip nft
+	export CGO_ENABLED=0; $(LAB_TEST) -timeout 120m
+
+bench: lab-tools
+	export CGO_ENABLED=0; $(LAB_TEST) -run '^$$' -bench . -benchtime 10x -timeout 45m
 
 lint: export CGO_ENABLED = 0
 lint:
+	@kit/need.sh go micromamba
 	go vet -tags e2e ./...
 	GOOS=windows go vet -tags e2e ./...
 	GOOS=darwin go vet -tags e2e ./...
 	"$$(kit/conda.sh golangci-lint=2.12.2)/bin/golangci-lint" run --build-tags e2e ./...
+
+PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+
+dist:
+	rm -rf dist
+	for platform in $(PLATFORMS); do \
+	  export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+	  CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o "dist/slipway-$$GOOS-$$GOARCH$$(go env GOEXE)" ./cmd/slipway || exit; \
+	done
+	cd dist && sha256sum slipway-* >SHA256SUMS

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,29 +22,39 @@ func dnsServers() []*unstructured.Unstructured {
 	return []*unstructured.Unstructured{servers}
 }
 
-// dnsSpread moves a DNS server when both went to the first node that became ready. Losing that node would stop all lookups.
+// dnsSpread has DNS servers placed afresh. They all go to the first node that is ready, where they sit out
+// a delay for starting before its network, and where losing one node would stop every lookup.
 type dnsSpread struct {
 	// nodesJoin limits it to runs that add nodes, so that a settled cluster has no change pending.
 	nodesJoin bool
+	oneNode   bool
 }
 
 func (d dnsSpread) Pending(context.Context, *kube.Reader) ([]plan.Change, error) {
 	if !d.nodesJoin {
 		return nil, nil
 	}
-	return []plan.Change{{Action: plan.Run, Subject: "move a CoreDNS pod if all are on one node"}}, nil
+	return []plan.Change{{Action: plan.Run, Subject: "replace CoreDNS pods that have not started, or that share a node"}}, nil
 }
 
-func (dnsSpread) Apply(ctx context.Context, api *kube.Client) error {
+func (d dnsSpread) Apply(ctx context.Context, api *kube.Client) error {
 	return kube.Retry(ctx, func(ctx context.Context) error {
 		var list corev1.PodList
 		if err := api.List(ctx, &list, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": "kube-dns"}); err != nil {
 			return err
 		}
-		pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil || pod.Spec.NodeName == "" })
-		if len(pods) < 2 || slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != pods[0].Spec.NodeName }) {
-			return nil
+		served := map[string]bool{}
+		for _, pod := range list.Items {
+			node := pod.Spec.NodeName
+			if pod.DeletionTimestamp != nil || node == "" {
+				continue
+			}
+			if pod.Status.Phase != corev1.PodPending && (!served[node] || d.oneNode) {
+				served[node] = true
+			} else if err := api.Delete(ctx, &pod); client.IgnoreNotFound(err) != nil {
+				return err
+			}
 		}
-		return client.IgnoreNotFound(api.Delete(ctx, &pods[0]))
+		return nil
 	})
 }

@@ -38,7 +38,7 @@ func (g *graph) populate(ctx context.Context, joined []*plan.Step) {
 	last.Explain = g.explainNode
 
 	growing := slices.ContainsFunc(g.site.machines, func(m *machine) bool { return m.held.State != distro.Member })
-	ready := []*plan.Step{g.inCluster("Start DNS", dnsSpread{growing && len(g.cluster.Nodes) > 1}, g.workloads(dnsServers()), last)}
+	ready := []*plan.Step{g.inCluster("Start DNS", dnsSpread{growing, len(g.cluster.Nodes) == 1}, g.workloads(dnsServers()), last)}
 	for _, part := range g.addons {
 		ready = append(ready, g.stages(part, last))
 	}

@@ -44,8 +44,8 @@ func peersOf(index, count int) (peers []int) {
 
 // pairScript prints, for each address, whether nothing, only a small answer, or also a large one arrives.
 const pairScript = `size=$1; shift; for ip; do (
-  if ! wget -q -T 3 -O /dev/null "http://$ip:8080/mark"; then echo "$ip none"
-  elif [ "$(wget -q -T 4 -O - "http://$ip:8080/large" | wc -c)" -ne "$size" ]; then echo "$ip small"
+  if ! timeout 3 wget -q -O /dev/null "http://$ip:8080/mark"; then echo "$ip none"
+  elif [ "$(timeout 4 wget -q -O - "http://$ip:8080/large" | wc -c)" -ne "$size" ]; then echo "$ip small"
   else echo "$ip large"; fi) & done; wait`
 
 func (p *probes) podToPod(ctx context.Context) (string, error) {
@@ -107,7 +107,7 @@ func (p *probes) service(ctx context.Context) (string, error) {
 	}
 	address := service.Spec.ClusterIP
 	return address + " answers pods on " + p.everyNode(),
-		p.everyPodSees(ctx, p.mark, `wget -q -T 3 -O - "http://$1/mark"`, address, "cannot reach the Service at "+address, "Read the log of kube-proxy on those nodes.")
+		p.everyPodSees(ctx, p.mark, `timeout 3 wget -q -O - "http://$1/mark"`, address, "cannot reach the Service at "+address, "Read the log of kube-proxy on those nodes.")
 }
 
 func (p *probes) dns(ctx context.Context) (string, error) {
