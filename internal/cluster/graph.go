@@ -53,7 +53,7 @@ func (s *Site) build(ctx context.Context, cluster *model.Cluster, picker *artifa
 		prepared[i] = g.prepare(i)
 	}
 	joined := g.enrol(prepared)
-	g.inCluster("Remove the join tokens", installer.Tokens(), nil, joined...)
+	g.inCluster("Remove the join tokens", installer.Tokens(), nil, slices.Concat(joined...)...)
 	g.populate(ctx, joined)
 	return g, errors.Join(g.errs...)
 }
@@ -100,8 +100,9 @@ func (g *graph) vipFiles(n model.Node) node.Files {
 	return files
 }
 
-// enrol makes every host a member. Control-plane hosts join in turn, as etcd takes one learner at a time.
-func (g *graph) enrol(prepared [][]*plan.Step) (joined []*plan.Step) {
+// enrol makes every host a member, and returns each one's last steps.
+// Control-plane hosts join in turn, as etcd takes one learner at a time.
+func (g *graph) enrol(prepared [][]*plan.Step) (joined [][]*plan.Step) {
 	founder, open := -1, []*plan.Step(nil)
 	if len(g.site.controlMembers()) == 0 {
 		founder = g.founder()
@@ -128,7 +129,7 @@ func (g *graph) enrol(prepared [][]*plan.Step) (joined []*plan.Step) {
 		if files := g.vipFiles(n); files != nil {
 			last = []*plan.Step{g.onHost(m, "Stand ready to hold the VIP", files, last...)}
 		}
-		joined = append(joined, last...)
+		joined = append(joined, last)
 	}
 	return joined
 }

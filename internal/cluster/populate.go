@@ -15,16 +15,18 @@ import (
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/verify"
 )
 
-// populate adds what runs in the cluster. Each part starts once what it needs is ready, as a pod that starts too early sits out retries.
-func (g *graph) populate(ctx context.Context, joined []*plan.Step) {
+// populate adds what runs in the cluster. Each part starts once what it needs is ready, as a pod that starts too early
+// sits out retries. Only the nodes that run workloads hold it up, so it goes on while the control plane grows.
+func (g *graph) populate(ctx context.Context, joined [][]*plan.Step) {
+	last, others := g.mark(joined, true), g.mark(joined, false)
 	settings, err := kube.FromTyped(verify.Settings(g.picker.Reference(verify.Image)))
 	g.errs = append(g.errs, err)
-	g.inCluster("Record the probes' image", kube.Objects{Items: settings}, nil, joined...)
-	last := g.inCluster("Label and taint the nodes", nodeMarks(g.cluster.Nodes), nil, joined...)
+	g.inCluster("Record the probes' image", kube.Objects{Items: settings}, nil, last)
 
 	// With 'cni: none', the pod network is in the user's manifests, or runs already, or comes later by other means.
 	userNetwork := len(g.network.Stages) == 0
@@ -34,21 +36,39 @@ func (g *graph) populate(ctx context.Context, joined []*plan.Step) {
 	} else if userNetwork && !g.anyNodeReady(ctx) {
 		return
 	}
-	last = g.inCluster("Wait for the nodes", nil, g.nodesReady, g.stages(g.network, last))
-	last.Explain = g.explainNode
+	last = g.awaitNodes("Wait for the nodes that run workloads", g.cluster.WorkloadNodes(), g.stages(g.network, last))
 
 	growing := slices.ContainsFunc(g.site.machines, func(m *machine) bool { return m.held.State != distro.Member })
 	ready := []*plan.Step{g.inCluster("Start DNS", dnsSpread{growing, len(g.cluster.Nodes) == 1}, g.workloads(dnsServers()), last)}
 	for _, part := range g.addons {
 		ready = append(ready, g.stages(part, last))
 	}
-	if len(g.request.Manifests) == 0 {
-		return
-	}
-	if !manifestsFirst {
+	if len(g.request.Manifests) > 0 && !manifestsFirst {
 		ready = []*plan.Step{g.manifests(ready...)}
 	}
-	g.inCluster("Wait for the manifests' workloads", nil, g.workloads(g.userItems()), ready...)
+	everything := g.userItems()
+	for _, part := range append(g.addons, g.network) {
+		for _, stage := range part.Stages {
+			everything = append(everything, stage.Items...)
+		}
+	}
+	allNodes := g.awaitNodes("Wait for every node", g.cluster.Nodes, last, others)
+	g.inCluster("Wait for the workloads", nil, g.workloads(everything), append(ready, allNodes)...)
+}
+
+// mark is for the nodes that run workloads, or for the others. With no such node there is no step.
+func (g *graph) mark(joined [][]*plan.Step, runWorkloads bool) *plan.Step {
+	var nodes nodeMarks
+	var after []*plan.Step
+	for i, n := range g.cluster.Nodes {
+		if n.RunsWorkloads == runWorkloads {
+			nodes, after = append(nodes, n), append(after, joined[i]...)
+		}
+	}
+	if len(nodes) == 0 {
+		return nil
+	}
+	return g.inCluster(fmt.Sprintf("Label and taint the %s nodes", nodes[0].Role), nodes, nil, after...)
 }
 
 func looksLikeNetwork(object manifest.Object) bool {
@@ -101,30 +121,24 @@ func (g *graph) manifests(after ...*plan.Step) *plan.Step {
 	return g.inCluster("Apply the manifests", kube.Objects{Items: items, Private: true}, nil, namespaces)
 }
 
-// unreadyNode is nil when all are ready.
-func (g *graph) unreadyNode(ctx context.Context, api *kube.Reader) (*machine, error) {
-	nodes, err := api.Nodes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, m := range g.site.machines {
-		if ready, reason := kube.NodeReady(nodes[m.Name]); !ready {
-			return m, fmt.Errorf("%s is not ready: %s", m.Name, reason)
+func (g *graph) awaitNodes(title string, nodes []model.Node, after ...*plan.Step) *plan.Step {
+	var culprit string
+	step := g.inCluster(title, nil, func(ctx context.Context, api *kube.Reader) error {
+		return await.Until(ctx, g.request.Wait, func(ctx context.Context) error {
+			live, err := api.Nodes(ctx)
+			for _, n := range nodes {
+				if ready, reason := kube.NodeReady(live[n.Name]); !ready && err == nil {
+					culprit, err = n.Name, fmt.Errorf("%s is not ready: %s", n.Name, reason)
+				}
+			}
+			return err
+		})
+	}, after...)
+	step.Explain = func(ctx context.Context) string {
+		if index := slices.IndexFunc(g.site.machines, func(m *machine) bool { return m.Name == culprit }); index >= 0 {
+			return g.site.distribution.Explain(ctx, g.site.machines[index].connection.Reader)
 		}
+		return ""
 	}
-	return nil, nil
-}
-
-func (g *graph) nodesReady(ctx context.Context, api *kube.Reader) error {
-	return await.Until(ctx, g.request.Wait, func(ctx context.Context) error {
-		_, err := g.unreadyNode(ctx, api)
-		return err
-	})
-}
-
-func (g *graph) explainNode(ctx context.Context) string {
-	if m, _ := g.unreadyNode(ctx, g.site.reader()); m != nil {
-		return g.site.distribution.Explain(ctx, m.connection.Reader)
-	}
-	return ""
+	return step
 }

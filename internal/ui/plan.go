@@ -15,7 +15,7 @@ var signs = map[plan.Action]string{plan.Create: "+", plan.Update: "~", plan.Dele
 // Detail is how much of a plan to print.
 type Detail bool
 
-// Brief leaves out the content of what is new, and counts long lists of it.
+// Brief leaves out the content of what is new, and only counts most of it.
 const Brief, Full Detail = false, true
 
 // Plan prints the steps that would change something. Hosts whose changes are the same share one entry.
@@ -46,21 +46,17 @@ func Plan(w io.Writer, steps []*plan.Step, detail Detail) {
 }
 
 func changes(list []plan.Change, detail Detail) (text string) {
-	const briefLimit = 4
-	created := 0
+	isNew := func(c plan.Change) bool { return c.Action == plan.Create }
+	rest := slices.DeleteFunc(slices.Clone(list), isNew)
+	if created := len(list) - len(rest); detail == Brief && created > 1 {
+		text = fmt.Sprintf("  + %s, and %d more\n", list[slices.IndexFunc(list, isNew)].Subject, created-1)
+		list = rest
+	}
 	for _, change := range list {
-		if change.Action == plan.Create {
-			if created++; detail == Brief && created > briefLimit {
-				continue
-			}
-		}
 		text += "  " + signs[change.Action] + " " + change.Subject + "\n"
 		if change.Diff != "" && (detail == Full || change.Action == plan.Update) {
 			text += indent(change.Diff, "      ")
 		}
-	}
-	if detail == Brief && created > briefLimit {
-		text += fmt.Sprintf("  + and %d more\n", created-briefLimit)
 	}
 	return text
 }
