@@ -26,8 +26,11 @@ const configFolder = "/etc/kubernetes/keepalived"
 
 // All hosts have one priority, so the address moves only when its holder fails. The check lowers the priority
 // and does not fault, so someone still holds the address while the first API server starts.
+// Two hosts can take it in the same instant, so the winner soon tells the LAN again.
 const configText = `global_defs {
   vrrp_version 3
+  vrrp_garp_master_delay 1
+  vrrp_garp_lower_prio_delay 1
   vrrp_garp_master_refresh 30
   enable_script_security
   script_user root
