@@ -27,17 +27,19 @@ rm -rf "$stage"
 mkdir "$stage"
 
 # tool NAME MODULE CGO TAGS LDFLAGS [FILE...] builds tools/NAME, and adds FILEs from the module's source.
+# With FOLDER/NAME, it builds only that module's programs out of tools/FOLDER.
 tool() {
-  local name=$1 module=$2 cgo=$3 tags=$4 ldflags=$5 version built
-  built="$cache/$name-$({ cat "tools/$name"/go.*; echo "$*"; } | digest)"
+  local folder=tools/${1%/*} name=${1#*/} module=$2 cgo=$3 tags=$4 ldflags=$5 version built programs=(tool)
+  built="$cache/$name-$({ cat "$folder"/go.*; echo "$*"; } | digest)"
   if [ ! -e "$built/VERSION" ]; then
-    version=$(go -C "tools/$name" list -m -f '{{.Version}}' "$module")
+    version=$(go -C "$folder" list -m -f '{{.Version}}' "$module")
     echo "kit: building $name $version" >&2
     mkdir -p "$built"
-    CGO_ENABLED=$cgo go -C "tools/$name" build -trimpath -gcflags=all=-dwarf=false -tags "$tags" -ldflags "-s -w ${ldflags//@/$version}" -o "$built/" tool 2>&1 |
+    [ "$1" = "$name" ] || mapfile -t programs < <(grep -oE "^\s$module\S*$" "$folder/go.mod" | tr -d '\t')
+    CGO_ENABLED=$cgo go -C "$folder" build -trimpath -gcflags=all=-dwarf=false -tags "$tags" -ldflags "-s -w ${ldflags//@/$version}" -o "$built/" "${programs[@]}" 2>&1 |
       sed '/^go: downloading/d' >&2
     for file in "${@:6}"; do
-      install -m 0644 "$(go -C "tools/$name" list -m -f '{{.Dir}}' "$module")/$file" "$built/"
+      install -m 0644 "$(go -C "$folder" list -m -f '{{.Dir}}' "$module")/$file" "$built/"
     done
     echo "$version" >"$built/VERSION"
   fi
@@ -73,10 +75,12 @@ tool runc github.com/opencontainers/runc 1 seccomp,netgo,osusergo,urfave_cli_no_
 tool cni-plugins github.com/containernetworking/plugins 0 '' ''
 tool crictl sigs.k8s.io/cri-tools 0 '' '-X sigs.k8s.io/cri-tools/pkg/version.Version=@'
 tool etcd go.etcd.io/etcd/server/v3 0 '' ''
-tool coredns github.com/coredns/coredns 0 grpcnotrace ''
 tool flannel-cni github.com/containernetworking/plugins 0 '' ''
-tool metallb go.universe.tf/metallb 0 '' '' config/manifests/metallb-native.yaml
-tool flannel github.com/flannel-io/flannel 1 netgo,osusergo "$static -X github.com/flannel-io/flannel/pkg/version.Version=@" Documentation/kube-flannel.yml
+# These three share one module and one set of flags, so that Kubernetes' client is compiled once and not three times.
+tags=netgo,osusergo,grpcnotrace
+tool network/coredns github.com/coredns/coredns 1 $tags "$static"
+tool network/metallb go.universe.tf/metallb 1 $tags "$static" config/manifests/metallb-native.yaml
+tool network/flannel github.com/flannel-io/flannel 1 $tags "$static -X github.com/flannel-io/flannel/pkg/version.Version=@" Documentation/kube-flannel.yml
 
 echo "kit: packing the bundle" >&2
 rm -f "$cache"/bundle-*

@@ -35,7 +35,7 @@ func (k kit) components() []artifact.Component {
 		built(spec.ComponentCNIPlugins, k.programs("cni-plugins", "bridge", "host-local", "loopback", "portmap")),
 		built(spec.ComponentCrictl, k.programs("crictl", "crictl")),
 		built(spec.ComponentEtcd, k.programs("etcd", "etcdctl"),
-			on("etcd", "registry.k8s.io/etcd:"+k.version("etcd").String(), "etcd", "server", "/usr/local/bin/etcd", base)),
+			on("etcd", "registry.k8s.io/etcd:"+k.version("etcd").String(), "etcd", "server", "/usr/local/bin/etcd", base, k.single("/usr/local/bin/etcdctl", k.read("etcd", "etcdctl")))),
 		built(spec.ComponentCoreDNS, nil, on("coredns", tagged("registry.k8s.io/coredns/coredns", "coredns"), "coredns", "coredns", "/coredns", base)),
 		built(spec.ComponentFlannel, k.manifest("flannel", "kube-flannel.yml"),
 			on("flannel", tagged("ghcr.io/flannel-io/flannel", "flannel"), "flannel", "flannel", "/opt/bin/flanneld", base, network),
