@@ -40,7 +40,7 @@ controlPlane: {endpoint: 10.5.0.10}
 	}
 	s.step("a host that is off", func(s site) {
 		s.lab("stop", "two")
-		s.contains(s.refused("host-unreachable", "apply"), "two", "no route")
+		s.contains(s.refused("host-unreachable", "apply"), "two", "Check that the host is on")
 		s.lab("start", "two")
 	})
 	s.step("no consent", func(s site) {

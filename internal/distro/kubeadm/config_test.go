@@ -1,0 +1,85 @@
+package kubeadm
+
+import (
+	"flag"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/model/modeltest"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+// namesOnly is a source that knows only what images are called.
+type namesOnly struct{ artifact.Source }
+
+func (namesOnly) Component(spec.Component, spec.Version) (artifact.Component, error) {
+	return artifact.Component{Images: []artifact.Image{
+		{Name: "kube-proxy", Reference: "images.example:5000/k8s/kube-proxy:v1.36.4"}, {Name: "etcd", Reference: "images.example:5000/etcd:3.6.8-0"},
+		{Name: "coredns", Reference: "images.example:5000/dns/coredns:v1.14.2"},
+	}}, nil
+}
+
+func configOf(t *testing.T, cluster *model.Cluster) string {
+	t.Helper()
+	check := func(text string, err error) string {
+		if err != nil {
+			t.Fatal(err)
+		}
+		return text
+	}
+	i := &installer{cluster: cluster, settings: check(clusterSettings(cluster, &artifact.Picker{Source: namesOnly{}}))}
+	worker := cluster.Nodes[3]
+	return strings.Join([]string{check(i.initConfig(cluster.Nodes[0])), check(i.joinConfig(cluster.Nodes[1])), check(i.joinConfig(worker)), check(nodeSettings(cluster, worker))}, "---\n")
+}
+
+// Members keep the cluster's settings in their record, so a change to this text is a change to stored clusters.
+func TestGoldenConfig(t *testing.T) {
+	_, cluster := modeltest.New(t, `network: {proxyMode: ipvs}
+kubernetes:
+  patches:
+    kubeadm: {apiServer: {extraArgs: [{name: event-ttl, value: "$(not run) 'kept'"}]}}
+    kubelet: {maxPods: 77}
+`)
+	const path = "testdata/config.golden"
+	got := configOf(t, cluster)
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want, err := os.ReadFile(path); err != nil || got != string(want) {
+		t.Errorf("%v; if this is meant, run with -update:\n%s", err, udiff.Unified("want", "got", string(want), got))
+	}
+}
+
+func TestSettingsFollowFacts(t *testing.T) {
+	for want, change := range map[string]func(*model.Node){
+		"failCgroupV1: false":   func(n *model.Node) { n.Facts.CgroupV2 = false },
+		"- SystemVerification":  func(n *model.Node) { n.Facts.CgroupV2 = false },
+		"maxPerCore: 0":         func(n *model.Node) { n.Facts.SharedKernel = true },
+		"failSwapOn: false":     func(n *model.Node) { n.Facts.SharedKernel = true },
+		"nodefs.available: 2Gi": func(n *model.Node) { n.Facts.DiskBytes = 1 << 40 },
+	} {
+		_, cluster := modeltest.New(t, "")
+		before := configOf(t, cluster)
+		change(&cluster.Nodes[3])
+		if strings.Contains(before, want) || !strings.Contains(configOf(t, cluster), want) {
+			t.Errorf("%q must follow from its fact alone", want)
+		}
+	}
+}
+
+func TestAPatchsStyleIsNoChange(t *testing.T) {
+	_, flow := modeltest.New(t, "kubernetes: {patches: {kubelet: {maxPods: 77, serializeImagePulls: false}}}")
+	_, block := modeltest.New(t, "kubernetes:\n patches:\n  kubelet:\n   serializeImagePulls: false # faster\n   maxPods: 77\n")
+	if diff := udiff.Unified("flow", "block", configOf(t, flow), configOf(t, block)); diff != "" {
+		t.Error(diff)
+	}
+}
