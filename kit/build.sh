@@ -37,7 +37,7 @@ tool() {
     mkdir -p "$built"
     [ "$1" = "$name" ] || mapfile -t programs < <(grep -oE "^\s$module\S*$" "$folder/go.mod" | tr -d '\t')
     CGO_ENABLED=$cgo go -C "$folder" build -trimpath -gcflags=all=-dwarf=false -tags "$tags" -ldflags "-s -w ${ldflags//@/$version}" -o "$built/" "${programs[@]}" 2>&1 |
-      sed '/^go: downloading/d' >&2
+      sed "/^go: downloading/d; /^# /d; /Using 'dlopen' in statically linked/d" >&2
     for file in "${@:6}"; do
       install -m 0644 "$(go -C "$folder" list -m -f '{{.Dir}}' "$module")/$file" "$built/"
     done

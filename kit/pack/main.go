@@ -49,7 +49,9 @@ type kit struct {
 	bundle *artifact.Writer
 }
 
-func (k kit) read(part, name string) []byte { return must(os.ReadFile(filepath.Join(k.stage, part, name))) }
+func (k kit) read(part, name string) []byte {
+	return must(os.ReadFile(filepath.Join(k.stage, part, name)))
+}
 
 func (k kit) version(part string) spec.Version {
 	return must(spec.ParseVersion(string(k.read(part, "VERSION"))))
