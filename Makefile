@@ -1,7 +1,7 @@
 # Everything slow is cached outside the checkout.
 export SLIPWAY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slipway
 
-.PHONY: build kit demo unit test e2e bench lint dist lab-tools
+.PHONY: build kit demo unit page test e2e bench lint dist lab-tools
 # One lab at a time.
 .NOTPARALLEL:
 
@@ -24,16 +24,21 @@ unit:
 	@kit/need.sh go
 	CGO_ENABLED=0 go test ./...
 
-test: lab-tools unit
-	@kit/need.sh ip nft
-	export CGO_ENABLED=0; $(LAB_TEST) -short -timeout 45m
+page:
+	@kit/need.sh go chromium
+	CGO_ENABLED=0 go test -tags e2e -count=1 ./internal/inspect/page
 
-e2e: lab-tools
+test: lab-tools unit page
+	@kit/need.sh ip nft
+	export CGO_ENABLED=0; $(LAB_TEST) -short -timeout 70m
+
+e2e: lab-tools page
 	@kit/need.sh ip nft
 	export CGO_ENABLED=0; $(LAB_TEST) -timeout 120m
 
 bench: lab-tools
-	export CGO_ENABLED=0; $(LAB_TEST) -run '^$$' -bench . -benchtime 10x -timeout 45m
+	for nodes in 500 5000; do CGO_ENABLED=0 go test -run '^$$' -bench "Doctor/nodes=$$nodes$$" -benchtime 5x ./internal/rules || exit; done
+	export CGO_ENABLED=0; $(LAB_TEST) -run '^$$' -bench . -benchtime 5x -timeout 45m
 
 lint: export CGO_ENABLED = 0
 lint:

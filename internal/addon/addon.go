@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -19,6 +20,11 @@ import (
 
 // Addon is a part of the cluster that runs in it.
 type Addon struct {
+	Name string
+	// Settings are the objects that Slipway makes for it, and what it sets in upstream's.
+	Settings []*unstructured.Unstructured
+	// Ports are those that it listens on, on nodes.
+	Ports []model.Port
 	// Modules are the kernel modules that every node needs.
 	Modules []string
 	// NodeImages go to every node, and WorkloadImages to those that run workloads.
@@ -43,6 +49,8 @@ type Network struct {
 	Build Builder
 	// Traffic says what it sends between nodes, for people.
 	Traffic func(spec.Network) string
+	// Range finds its pod range in any cluster.
+	Range facts.RangeFinder
 }
 
 // Release is upstream's manifest, to be changed by small typed patches. It keeps its first error for Items.
@@ -78,7 +86,8 @@ func Patch[Object runtime.Object](r *Release, name string, change func(Object) e
 		}
 		return
 	}
-	if r.err == nil {
+	// With no bundle there is no manifest.
+	if r.err == nil && len(r.objects) > 0 {
 		r.err = fmt.Errorf("it has no %T named %s", *new(Object), name)
 	}
 }

@@ -10,6 +10,7 @@ import (
 // Picker chooses a run's artifacts, at the versions that the file asks for. It keeps its first error for Err,
 // so that those who describe a node or an add-on need not check each pick.
 type Picker struct {
+	// Source may be nil, to describe a cluster with no bundle. There are then no files, and images have placeholders for names.
 	Source   Source
 	Versions map[spec.Component]spec.Version
 
@@ -27,13 +28,16 @@ func (p *Picker) Err() error {
 func (p *Picker) keep(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.err == nil {
+	if p.err == nil && p.Source != nil {
 		p.err = err
 	}
 }
 
 // Component picks a component.
 func (p *Picker) Component(name spec.Component) Component {
+	if p.Source == nil {
+		return Component{Name: name}
+	}
 	component, err := p.Source.Component(name, p.Versions[name])
 	p.keep(err)
 	return component
@@ -84,5 +88,8 @@ func (p *Picker) Images(platform Platform, names ...ImageName) []Image {
 
 // Reference is the name by which pods ask for an image.
 func (p *Picker) Reference(name ImageName) string {
+	if p.Source == nil {
+		return "REPOSITORY/" + name.Name + ":VERSION"
+	}
 	return p.Component(name.Component).Reference(name.Name)
 }

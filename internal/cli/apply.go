@@ -41,6 +41,7 @@ type applyReport struct {
 func (a *app) applyCommand() *cobra.Command {
 	command := &cobra.Command{Use: "apply", Short: "Make the hosts the cluster that the file describes, and prove that it works", Args: cobra.NoArgs}
 	run := &applying{app: a, planning: planningFlags(command), output: outputFlag(command)}
+	run.probe = true
 	command.Flags().BoolVarP(&run.yes, "yes", "y", false, "do not ask before changing anything")
 	command.Flags().DurationVar(&run.wait, "wait", 5*time.Minute, "how long a node or workload may take to become ready")
 	logPath := command.Flags().String("log", "", "the file for the full log (default: a new one in the user's cache folder)")
@@ -95,7 +96,7 @@ func (run *applying) apply(ctx context.Context, site *cluster.Site) error {
 		return err
 	}
 	fmt.Fprintln(run.news, "\nVerifying with real traffic:")
-	report, err := site.Verify(ctx)
+	report, err := site.Verify(ctx, "")
 	if ctx.Err() != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ type planning struct {
 	bundlePath string
 	parallel   int
 	wait       time.Duration
+	probe      bool
 
 	input  validate.Result
 	bundle *artifact.Bundle
@@ -53,11 +54,11 @@ func (p *planning) open(a *app, output format) (err error) {
 }
 
 func (p *planning) plan(ctx context.Context, site *cluster.Site) (*cluster.Plan, error) {
-	made, err := site.Plan(ctx, cluster.Request{Source: p.bundle, Manifests: p.input.Objects, Wait: p.wait, Parallel: p.parallel, Now: time.Now()})
+	made, err := site.Plan(ctx, cluster.Request{Source: p.bundle, Manifests: p.input.Objects, Wait: p.wait, Parallel: p.parallel, Now: time.Now(), Probe: p.probe})
 	if err != nil {
 		return nil, err
 	}
-	made.Findings = append(made.Findings, p.input.Findings...).Sorted()
+	made.Findings = append(made.Findings, p.input.Findings...).ByCause()
 	return made, nil
 }
 

@@ -48,6 +48,7 @@ func Main() int {
 
 func (a *app) commands() []*cobra.Command {
 	return append([]*cobra.Command{
-		a.validateCommand(), a.planCommand(), a.applyCommand(), a.verifyCommand(), a.statusCommand(), a.kubeconfigCommand(), schemaCommand(),
+		a.initCommand(), a.validateCommand(), a.checkCommand(), a.planCommand(), a.applyCommand(), a.verifyCommand(), a.statusCommand(), a.kubeconfigCommand(),
+		a.doctorCommand(), a.inspectCommand(), a.renderCommand(), a.explainCommand(), schemaCommand(),
 	}, a.labCommands()...)
 }

@@ -42,27 +42,6 @@ func (a *app) onSite(output *format, work func(context.Context, *cluster.Site) e
 	})
 }
 
-func (a *app) verifyCommand() *cobra.Command {
-	command := &cobra.Command{Use: "verify", Short: "Send real traffic along every path of the cluster", Args: cobra.NoArgs}
-	output := outputFlag(command)
-	command.RunE = a.onSite(output, func(ctx context.Context, site *cluster.Site) error {
-		report, err := site.Verify(ctx)
-		if len(report.Checks) == 0 || ctx.Err() != nil {
-			return err
-		}
-		if *output == formatJSON {
-			err = errors.Join(err, writeJSON(a.stdout, report))
-		} else {
-			ui.Checks(a.stdout, report)
-		}
-		if err == nil && report.Failed() {
-			return exitFailed
-		}
-		return err
-	})
-	return command
-}
-
 func (a *app) statusCommand() *cobra.Command {
 	command := &cobra.Command{Use: "status", Short: "Show the cluster's health at a glance", Args: cobra.NoArgs}
 	output := outputFlag(command)

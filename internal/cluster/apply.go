@@ -9,9 +9,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
-	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/rules"
@@ -26,6 +24,8 @@ type Request struct {
 	Wait     time.Duration
 	Parallel int
 	Now      time.Time
+	// Probe also sends test traffic between the hosts.
+	Probe bool
 }
 
 // Plan is an inspected graph that brings the site to what the file says.
@@ -37,8 +37,8 @@ type Plan struct {
 	// NewCluster is true when it would make new keys and a new etcd.
 	NewCluster bool
 
-	request  Request
-	carriers map[*plan.Step]node.Carrier
+	request Request
+	tasks   map[*plan.Step]node.Task
 }
 
 // Plan changes nothing. Its error is a *Refusal when the hosts are not fit for the file.
@@ -55,16 +55,13 @@ func (s *Site) Plan(ctx context.Context, request Request) (*Plan, error) {
 	if result.Version, err = s.version(ctx, request.Source); err != nil {
 		return nil, err
 	}
-	found := make([]facts.Host, len(s.machines))
-	for i, m := range s.machines {
-		found[i] = m.facts
+	cluster, err := s.model(result.Version)
+	if err != nil {
+		return nil, err
 	}
-	cluster := model.New(&s.file.Cluster, result.Version, found)
-	findings := rules.OnHosts(s.file, cluster)
-	if s.file.Kubernetes.Version.IsZero() {
-		findings = append(findings, rules.OnVersion(s.file, result.Version, request.Now)...)
-	}
-	if result.Findings = findings.Waive(s.file.Waive).Sorted(); result.Findings.HasError() {
+	if result.Findings = s.judgeHosts(ctx, cluster, request, nil).Findings; ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if result.Findings.HasError() {
 		return nil, refuse(result.Findings...)
 	}
 
@@ -78,7 +75,7 @@ func (s *Site) Plan(ctx context.Context, request Request) (*Plan, error) {
 	if err := s.sameSettings(graph.installer.Settings()); err != nil {
 		return nil, err
 	}
-	result.Graph, result.carriers = &graph.Graph, graph.carriers
+	result.Graph, result.tasks = &graph.Graph, graph.tasks
 	return result, result.Graph.Inspect(ctx, request.Parallel)
 }
 
@@ -94,11 +91,19 @@ func (s *Site) version(ctx context.Context, source artifact.Source) (spec.Versio
 		return spec.Version{}, err
 	}
 	live, err := s.reader().Version(ctx)
-	if err == nil && !wanted.IsZero() && wanted != live {
-		err = refuse(rules.At(s.file, rules.Error, "not-supported", "kubernetes.version",
-			fmt.Sprintf("The cluster runs %s, and this Slipway cannot take it to %s.", live, wanted), fmt.Sprintf("Write %s, or leave the version out.", live)))
+	if findings := s.versionChange(live); err == nil && len(findings) > 0 {
+		err = refuse(findings...)
 	}
 	return live, err
+}
+
+func (s *Site) versionChange(live spec.Version) rules.Findings {
+	wanted := s.file.Kubernetes.Version
+	if findings := rules.OnVersionChange(s.file, live); len(findings) > 0 || wanted.IsZero() || wanted == live {
+		return findings
+	}
+	return rules.Findings{rules.At(s.file, rules.Error, "not-supported", "kubernetes.version",
+		fmt.Sprintf("The cluster runs %s, and this Slipway cannot take it to %s.", live, wanted), fmt.Sprintf("Write %s, or leave the version out.", live))}
 }
 
 // sameSettings refuses a change that would reach only the hosts that join from now on.
@@ -132,8 +137,9 @@ func changedKeys(applied, wanted string) (text string) {
 // Run does the plan. It first reads through all that it will send, so that a damaged bundle changes no host.
 func (p *Plan) Run(ctx context.Context, observe plan.Observer) error {
 	var blobs []artifact.Blob
-	for step, carrier := range p.carriers {
-		if len(step.Changes()) == 0 {
+	for step, task := range p.tasks {
+		carrier, carries := task.(node.Carrier)
+		if !carries || len(step.Changes()) == 0 {
 			continue
 		}
 		carried, err := carrier.Blobs()

@@ -28,9 +28,9 @@ type graph struct {
 	installer distro.Installer
 	request   Request
 	// network is the zero Addon when the file has none.
-	network  addon.Addon
-	addons   []addon.Addon
-	carriers map[*plan.Step]node.Carrier
+	network addon.Addon
+	addons  []addon.Addon
+	tasks   map[*plan.Step]node.Task
 	// errs are from describing the steps.
 	errs []error
 }
@@ -41,16 +41,20 @@ func (s *Site) build(ctx context.Context, cluster *model.Cluster, picker *artifa
 	if err != nil {
 		return nil, err
 	}
-	g := &graph{site: s, cluster: cluster, picker: picker, installer: installer, request: request, carriers: map[*plan.Step]node.Carrier{}}
-	if network := networks[cluster.Network.CNI]; network != nil {
-		g.network = g.describe(network.Build)
-	}
-	for _, build := range addonsOf(cluster.Cluster) {
-		g.addons = append(g.addons, g.describe(build))
+	g := &graph{site: s, cluster: cluster, picker: picker, installer: installer, request: request, tasks: map[*plan.Step]node.Task{}}
+	if g.network, g.addons, err = describe(cluster, picker); err != nil {
+		return nil, err
 	}
 	prepared := make([][]*plan.Step, len(cluster.Nodes))
+	// A host that joins needs the others' firewalls open too.
+	var opened []*plan.Step
+	for i, n := range cluster.Nodes {
+		if n.Facts.Firewall.Name != "" {
+			opened = append(opened, g.onHost(s.machines[i], "Open "+n.Facts.Firewall.Name+" to the cluster", linux.Firewall{Cluster: cluster, Node: n}))
+		}
+	}
 	for i := range cluster.Nodes {
-		prepared[i] = g.prepare(i)
+		prepared[i] = append(g.prepare(i), opened...)
 	}
 	joined := g.enrol(prepared)
 	g.inCluster("Remove the join tokens", installer.Tokens(), nil, slices.Concat(joined...)...)
@@ -58,19 +62,12 @@ func (s *Site) build(ctx context.Context, cluster *model.Cluster, picker *artifa
 	return g, errors.Join(g.errs...)
 }
 
-func (g *graph) describe(build addon.Builder) addon.Addon {
-	built, err := build(g.cluster, g.picker)
-	g.errs = append(g.errs, err)
-	return built
-}
-
 // prepare makes a host ready to join.
 func (g *graph) prepare(index int) []*plan.Step {
 	n, m := g.cluster.Nodes[index], g.site.machines[index]
 	images := append(g.installer.Images(n), linux.PauseImage, verify.Image)
-	var modules []string
 	for _, part := range append([]addon.Addon{g.network}, g.addons...) {
-		modules, images = append(modules, part.Modules...), append(images, part.NodeImages...)
+		images = append(images, part.NodeImages...)
 		if n.RunsWorkloads {
 			images = append(images, part.WorkloadImages...)
 		}
@@ -81,7 +78,10 @@ func (g *graph) prepare(index int) []*plan.Step {
 	service, err := g.installer.Service(n)
 	g.errs = append(g.errs, err)
 
-	kernel := g.onHost(m, "Set up the kernel", linux.NewKernel(g.cluster.Network.ProxyMode, modules))
+	kernel := g.onHost(m, "Set up the kernel", linux.NewKernel(g.cluster.Modules))
+	if n.Facts.ManagedByNM {
+		kernel = g.onHost(m, "Keep NetworkManager off the pod network", linux.NetworkManager(), kernel)
+	}
 	swap := g.onHost(m, "Turn swap off", linux.Swap{SharedKernel: n.Facts.SharedKernel}, kernel)
 	runtime := g.onHost(m, "Install containerd", linux.Containerd(g.cluster, n, g.picker), swap)
 	loaded := g.onHost(m, "Load images", linux.Images{Source: g.picker.Source, Images: g.picker.Images(n.Facts.Platform(), images...)}, runtime)
@@ -188,9 +188,7 @@ func (g *graph) onHost(m *machine, title string, task node.Task, after ...*plan.
 	if explainer, ok := task.(node.Explainer); ok {
 		step.Explain = func(ctx context.Context) string { return explainer.Explain(ctx, m.connection.Reader) }
 	}
-	if carrier, ok := task.(node.Carrier); ok {
-		g.carriers[step] = carrier
-	}
+	g.tasks[step] = task
 	return step
 }
 

@@ -1,14 +1,18 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/addon/flannel"
 	"github.com/slipway-k8s/slipway/internal/addon/metallb"
 	"github.com/slipway-k8s/slipway/internal/addon/traefik"
+	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/distro/kubeadm"
+	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/spec"
 	"github.com/slipway-k8s/slipway/internal/vip"
@@ -37,6 +41,28 @@ func addonsOf(file *spec.Cluster) (builders []addon.Builder) {
 		builders = append(builders, extras[name])
 	}
 	return builders
+}
+
+// describe gives the pod network, which is the zero Addon when the file has none, and what runs on top of it.
+func describe(cluster *model.Cluster, picker *artifact.Picker) (network addon.Addon, addons []addon.Addon, err error) {
+	if chosen := networks[cluster.Network.CNI]; chosen != nil {
+		network, err = chosen.Build(cluster, picker)
+	}
+	for _, build := range addonsOf(cluster.Cluster) {
+		built, buildErr := build(cluster, picker)
+		addons, err = append(addons, built), errors.Join(err, buildErr)
+	}
+	return network, addons, err
+}
+
+// rangeFinders are for every pod network, as a cluster that someone else built may have any.
+func rangeFinders() (finders []facts.RangeFinder) {
+	for _, network := range networks {
+		if network != nil {
+			finders = append(finders, network.Range)
+		}
+	}
+	return finders
 }
 
 func listed[Choice comparable, Part any](parts map[Choice]Part, choice Choice) bool {

@@ -46,6 +46,11 @@ type machine struct {
 	held   distro.Membership
 }
 
+// joined is true also for a node of a cluster that someone else built.
+func (m *machine) joined() bool {
+	return m.held.State == distro.Member || m.held.State == distro.Foreign && m.facts.Kubelet.Exists
+}
+
 func (m *machine) isControlPlane() bool { return m.Role == spec.RoleControlPlane }
 
 // Refusal is findings that stop a workflow before it has changed anything.
@@ -53,7 +58,7 @@ type Refusal struct{ Findings rules.Findings }
 
 func (r *Refusal) Error() string { return r.Findings[0].Message }
 
-func refuse(findings ...rules.Finding) error { return &Refusal{rules.Findings(findings).Sorted()} }
+func refuse(findings ...rules.Finding) error { return &Refusal{rules.Findings(findings).ByCause()} }
 
 // Options are what every workflow needs besides the file.
 type Options struct {
@@ -104,7 +109,7 @@ func (s *Site) survey(ctx context.Context, m *machine, connection *host.Host) (e
 		m.held, err = s.distribution.Survey(ctx, connection.Reader)
 	}
 	if err != nil {
-		_ = connection.Close()
+		_, m.facts = connection.Close(), facts.Host{}
 		return &host.ConnectError{Reason: fmt.Sprintf("The survey failed: %v.", err), Fix: "Correct that on the host. It needs coreutils, util-linux and iproute2."}
 	}
 	m.connection = connection
@@ -123,7 +128,7 @@ func (s *Site) Close() {
 func (s *Site) unreachable() (findings rules.Findings) {
 	for i, m := range s.machines {
 		if fault, ok := errors.AsType[*host.ConnectError](m.fault); ok {
-			findings = append(findings, rules.At(s.file, rules.Error, "host-unreachable", rules.HostSubject(i, "address"), m.Name+": "+fault.Reason, fault.Fix))
+			findings = append(findings, rules.At(s.file, rules.Error, "host-unreachable", rules.HostSubject(i, "address"), m.Name+": "+fault.Reason, fault.Fix).On(m.Name))
 		}
 	}
 	return findings

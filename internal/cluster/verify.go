@@ -10,7 +10,7 @@ import (
 )
 
 // Verify sends real traffic through the cluster. Hosts need not answer on SSH, except one of the control plane.
-func (s *Site) Verify(ctx context.Context) (verify.Report, error) {
+func (s *Site) Verify(ctx context.Context, image string) (verify.Report, error) {
 	if s.reader() == nil {
 		members, err := s.needCluster()
 		if err == nil {
@@ -21,7 +21,7 @@ func (s *Site) Verify(ctx context.Context) (verify.Report, error) {
 		}
 	}
 	_, api := s.sponsored()
-	target := verify.Target{Cluster: &s.file.Cluster, API: api, RouteTo: s.routeTo, PodTraffic: "the pod network's traffic"}
+	target := verify.Target{File: &s.file.Cluster, API: api, Image: image, RouteTo: s.routeTo}
 	if network := networks[s.file.Network.CNI]; network != nil {
 		target.PodTraffic = network.Traffic(s.file.Network)
 	}
@@ -34,9 +34,7 @@ func (s *Site) routeTo(address string) verify.Route {
 	// A host that is reached at another address may be on a far network with the same numbers as ours.
 	target, err := netip.ParseAddrPort(address)
 	if err == nil && sponsor.direct && onLocalSubnet(target.Addr()) {
-		return verify.Route{From: "this machine", Dial: func(ctx context.Context, address string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "tcp", address)
-		}}
+		return verify.Direct
 	}
 	return verify.Route{From: sponsor.Name, Dial: sponsor.connection.Dial}
 }

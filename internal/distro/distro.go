@@ -22,6 +22,10 @@ type Distribution interface {
 	Kubeconfig(context.Context, host.Reader) ([]byte, error)
 	// Explain says why a host's Kubernetes does not work. It needs no API.
 	Explain(context.Context, host.Reader) string
+	// Ports are those that it listens on.
+	Ports(*spec.Cluster) []model.Port
+	// Plane says what a control-plane host has of the control plane.
+	Plane(context.Context, host.Reader) (hasEtcd, hasAPIServer bool)
 	Installer(*model.Cluster, *artifact.Picker, *redact.Set) (Installer, error)
 }
 

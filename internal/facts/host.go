@@ -1,85 +1,163 @@
-// Package facts surveys a host into plain data.
+// Package facts surveys a host or a live cluster into plain data.
 package facts
 
 import (
-	"context"
 	"net/netip"
-	"strconv"
-	"strings"
+	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
-	"github.com/slipway-k8s/slipway/internal/host"
 )
 
 // Host is what Slipway knows of a Linux machine. Without systemd, only System and Machine are filled in.
 type Host struct {
-	// System is the name that the operating system gives itself.
-	System string
+	Sight Sight
+	// System is the name that the operating system gives itself, and Release is its ID and version, such as debian 12.
+	System  string
+	Release Release
 	// Machine is the kernel's name for the architecture.
-	Machine   string
-	Systemd   bool
-	MachineID string
-	Addresses []host.Address
-	CgroupV2  bool
+	Machine, Hostname string
+	Systemd           bool
+	// ProductUUID is empty where the host has no firmware of its own.
+	MachineID, ProductUUID string
+
+	Cores       int
+	MemoryBytes int64
+	// Disks hold the data of the kubelet, containerd and etcd, in that order.
+	Disks []Disk
+
+	Network
+	Kernel
+	Runtime
+	Certificates []Certificate
+}
+
+// Sight is how much of a host was seen.
+type Sight int
+
+// A pod on the host's network sees its addresses, links, routes, resolvers, switches and swap.
+const (
+	Unseen Sight = iota
+	FromPod
+	OverSSH
+)
+
+// Release is from os-release. Version is empty for a rolling one.
+type Release struct{ ID, Version string }
+
+// Disk is the file system that holds a folder. Inodes is 0 where there is no fixed number.
+type Disk struct {
+	Folder                               string
+	Bytes, FreeBytes, Inodes, FreeInodes int64
+}
+
+// Network is a host's place on its networks.
+type Network struct {
+	Links []Link
+	// Addresses are the global IPv4 addresses of all links.
+	Addresses []Address
+	Routes    []Route
+	Listeners []Listener
+	// Resolvers are the name servers in each file that lists some.
+	Resolvers map[string][]netip.Addr
+	// SplitIPTables is true when the legacy and the nft back end both hold rules.
+	SplitIPTables bool
+	Firewall      Firewall
+	// ManagedByNM is true when NetworkManager runs. Unmanaged is what it is told to leave alone.
+	ManagedByNM bool
+	Unmanaged   string
+}
+
+// Link is a network interface.
+type Link struct {
+	Name, MAC string
+	// Kind is empty for a physical one.
+	Kind string
+	MTU  int
+	// VNI and Port are set on a VXLAN device.
+	VNI, Port int
+}
+
+// Address is one address of an interface, with its subnet's mask.
+type Address struct {
+	Interface string
+	Prefix    netip.Prefix
+	// Leased is true for one from DHCP.
+	Leased bool
+}
+
+// Route is one route of the main table.
+type Route struct {
+	To        netip.Prefix
+	Gateway   netip.Addr
+	Interface string
+}
+
+// Listener is a socket that waits for connections or datagrams. Process is empty for the kernel's own.
+type Listener struct {
+	Protocol string
+	// Address is not valid for one that listens on all.
+	Address netip.Addr
+	Port    uint16
+	Process string
+}
+
+// Firewall is ufw or firewalld, when one is on.
+type Firewall struct {
+	Name string
+	// Allowed are its rules in its own words: ufw's commands, or firewalld's trusted sources and open ports.
+	Allowed []string
+}
+
+// Feature is how a kernel has a module or controller.
+type Feature string
+
+// What is built in counts as Present.
+const (
+	Present  Feature = "present"
+	Loadable Feature = "loadable"
+	Missing  Feature = "missing"
+)
+
+// Kernel is what a host's kernel offers, and how it is set.
+type Kernel struct {
+	CgroupV2 bool
 	// SharedKernel is true in a container, where swap, modules and most kernel settings are another machine's.
 	SharedKernel bool
 	// MayLowerOOMScore is false without CAP_SYS_RESOURCE.
 	MayLowerOOMScore bool
-	// ResolvConf lists the real name servers, where /etc/resolv.conf may name only a local stub.
-	ResolvConf string
-	// DiskBytes is the size of the kubelet's file system.
-	DiskBytes int64
+	Features         map[string]Feature
+	// Off are the Switches that are off now, and OffAtBoot those that would be after a reboot.
+	Off, OffAtBoot []string
+	// Swap is the devices in use, and SwapAtBoot what would turn one on.
+	Swap, SwapAtBoot []string
 }
 
-const (
-	osRelease     = "/etc/os-release"
-	machineID     = "/etc/machine-id"
-	systemdMark   = "/run/systemd/system"
-	cgroupV2Mark  = "/sys/fs/cgroup/cgroup.controllers"
-	initStatus    = "/proc/1/status"
-	resolvedPeers = "/run/systemd/resolve/resolv.conf"
-)
+// Switches are the kernel settings without which pods cannot talk.
+var Switches = []string{"net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"}
 
-// Survey looks at a machine.
-func Survey(ctx context.Context, machine host.Reader) (found Host, err error) {
-	files, err := machine.Read(ctx, osRelease, machineID, systemdMark, cgroupV2Mark, initStatus, resolvedPeers)
-	if err != nil {
-		return found, err
-	}
-	found = Host{System: strings.Trim(field(files[osRelease], "PRETTY_NAME="), `"'`), Systemd: files.Has(systemdMark)}
-	if found.Machine, err = machine.Machine(ctx); err != nil || !found.Systemd {
-		return found, err
-	}
-	found.MachineID, found.CgroupV2 = strings.TrimSpace(files[machineID]), files.Has(cgroupV2Mark)
-	found.ResolvConf = "/etc/resolv.conf"
-	if files.Has(resolvedPeers) {
-		found.ResolvConf = resolvedPeers
-	}
-	if found.Addresses, err = machine.Addresses(ctx); err != nil {
-		return found, err
-	}
-	if found.SharedKernel, err = machine.InContainer(ctx); err != nil {
-		return found, err
-	}
-	const capSysResource = 24
-	capabilities, err := strconv.ParseUint(field(files[initStatus], "CapBnd:"), 16, 64)
-	if err != nil {
-		return found, err
-	}
-	found.MayLowerOOMScore = capabilities&(1<<capSysResource) != 0
-	found.DiskBytes, err = machine.DiskSize(ctx, "/var/lib/kubelet", "/var/lib")
-	return found, err
+// Runtime is the state of containerd and the kubelet.
+type Runtime struct {
+	Containerd, Kubelet Service
+	// HasRuntimeConfig is true when containerd has a configuration file, which the next two are from.
+	HasRuntimeConfig, CRIDisabled, SystemdCgroup bool
+	// Proxied is true when containerd starts with a proxy. NoProxy is the exceptions that come with it, and OwnNoProxy those that Slipway puts in their place.
+	Proxied             bool
+	NoProxy, OwnNoProxy []string
+	// KubeletDriver and KubeletResolvConf are empty until the kubelet has a configuration.
+	KubeletDriver, KubeletResolvConf string
+	ClusterDomain                    string
+	KubeletAllowsSwap                bool
+	KubeletAllowsCgroupV1            bool
+	// KubeletStopsSwap is true when its unit turns swap off first.
+	KubeletStopsSwap bool
+	// CNIPrograms are names. CNIState is the paths of network configurations and address leases.
+	CNIPrograms, CNIState []string
+	// CNIPlugins are the programs that the first network configuration runs.
+	CNIPlugins []string
 }
 
-// field is the rest of the first line that starts with prefix.
-func field(text, prefix string) string {
-	for line := range strings.Lines(text) {
-		if value, ok := strings.CutPrefix(line, prefix); ok {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
-}
+// Service is a systemd service.
+type Service struct{ Exists, Active bool }
 
 // Platform is empty for an architecture that Slipway does not support.
 func (h Host) Platform() artifact.Platform {
@@ -87,20 +165,56 @@ func (h Host) Platform() artifact.Platform {
 }
 
 // Address finds one of the host's own addresses.
-func (h Host) Address(address netip.Addr) (host.Address, bool) {
-	return h.find(func(own netip.Prefix) bool { return own.Addr() == address })
+func (n Network) Address(address netip.Addr) (Address, bool) {
+	return find(n.Addresses, func(own Address) bool { return own.Prefix.Addr() == address })
 }
 
 // Segment finds the host's address on the subnet that holds another. A lone address, such as a VIP, is no subnet.
-func (h Host) Segment(other netip.Addr) (host.Address, bool) {
-	return h.find(func(own netip.Prefix) bool { return !own.IsSingleIP() && own.Contains(other) })
+func (n Network) Segment(other netip.Addr) (Address, bool) {
+	return find(n.Addresses, func(own Address) bool { return !own.Prefix.IsSingleIP() && own.Prefix.Contains(other) })
 }
 
-func (h Host) find(matches func(netip.Prefix) bool) (host.Address, bool) {
-	for _, own := range h.Addresses {
-		if matches(own.Prefix) {
-			return own, true
+// LinkOf is the link that has an address, or the zero Link.
+func (n Network) LinkOf(address netip.Addr) Link {
+	own, _ := n.Address(address)
+	link, _ := find(n.Links, func(l Link) bool { return l.Name == own.Interface })
+	return link
+}
+
+// DefaultRoute is the zero Route on a host that has none.
+func (n Network) DefaultRoute() Route {
+	route, _ := find(n.Routes, func(r Route) bool { return r.To.Bits() == 0 })
+	return route
+}
+
+// Listener finds what holds a port.
+func (n Network) Listener(protocol string, port uint16) (Listener, bool) {
+	return find(n.Listeners, func(l Listener) bool { return l.Protocol == protocol && l.Port == port })
+}
+
+// Serves reports whether something accepts TCP connections at an address.
+func (n Network) Serves(at netip.AddrPort) bool {
+	return slices.ContainsFunc(n.Listeners, func(l Listener) bool {
+		return l.Protocol == "tcp" && l.Port == at.Port() && (!l.Address.IsValid() || l.Address == at.Addr())
+	})
+}
+
+// Overlay is the host's own address in the pod range, on its tunnel if it has one. It is not valid before the pod network runs.
+func (n Network) Overlay(pods netip.Prefix) (address netip.Addr, link Link) {
+	for _, own := range n.Addresses {
+		if found := own.Prefix.Addr(); pods.Contains(found) && link.VNI == 0 {
+			address, link = found, n.LinkOf(found)
 		}
 	}
-	return host.Address{}, false
+	return address, link
+}
+
+// VXLANOverhead is what VXLAN adds to each packet.
+const VXLANOverhead = 50
+
+func find[Item any](items []Item, matches func(Item) bool) (found Item, ok bool) {
+	if index := slices.IndexFunc(items, matches); index >= 0 {
+		return items[index], true
+	}
+	return found, false
 }

@@ -103,7 +103,7 @@ func (c Config) Login(host spec.Host) (Login, error) {
 		}
 	}
 	name := strings.ReplaceAll(cmp.Or(first("HostName"), alias), "%h", alias)
-	if c.exclusive && first("HostName") == "" {
+	if c.exclusive && first("HostName") == "" && host.Address.IsValid() {
 		name = host.Address.String()
 	}
 	port := cmp.Or(first("Port"), "22")

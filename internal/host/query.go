@@ -2,11 +2,10 @@ package host
 
 import (
 	"context"
-	"encoding/base64"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"strconv"
 	"strings"
 
@@ -18,14 +17,19 @@ func (r Reader) ask(ctx context.Context, command Command) (string, error) {
 	return r.run(ctx, queryTimeout, command)
 }
 
-// askEach runs a script's body for each path as $f. It returns the one line that the body prints for each.
-func (r Reader) askEach(ctx context.Context, name, body string, paths []string) ([]string, error) {
-	output, err := r.ask(ctx, Script(name, "for f; do "+body+"; echo; done", paths...))
-	lines := strings.Split(output, "\n")
-	if err == nil && len(lines) != len(paths)+1 {
-		err = fmt.Errorf("%s: the answer has lines of something else; make sure that the login shell prints nothing when it is not interactive", name)
+// askEach runs a script's body for each argument as $f, and returns what it printed for each.
+// A random mark parts them, which costs the host no process.
+func (r Reader) askEach(ctx context.Context, name, body string, args []string) ([]string, error) {
+	mark := rand.Text()
+	output, err := r.ask(ctx, Script(name, `mark=$1 turn=0; shift; printf %s "$mark"; for f; do `+body+`; printf %s "$mark"; done`, append([]string{mark}, args...)...))
+	parts := strings.Split(output, mark)
+	if err == nil && len(parts) != len(args)+2 {
+		err = fmt.Errorf("%s: the answer is cut short", name)
 	}
-	return lines[:len(lines)-1], err
+	if err != nil {
+		return nil, err
+	}
+	return parts[1 : len(parts)-1], nil
 }
 
 // Texts is the content of files, by path. What exists and is no plain file is there and empty.
@@ -39,21 +43,8 @@ func (t Texts) Has(path string) bool {
 
 // Read fetches small files.
 func (r Reader) Read(ctx context.Context, paths ...string) (Texts, error) {
-	lines, err := r.askEach(ctx, "read files", `if [ -e "$f" ]; then printf +; fi; if [ -f "$f" ]; then base64 -w0 <"$f"; fi`, paths)
-	if err != nil {
-		return nil, err
-	}
-	texts := Texts{}
-	for i, line := range lines {
-		if encoded, exists := strings.CutPrefix(line, "+"); exists {
-			text, err := base64.StdEncoding.DecodeString(encoded)
-			if err != nil {
-				return nil, fmt.Errorf("read %s: %w", paths[i], err)
-			}
-			texts[paths[i]] = string(text)
-		}
-	}
-	return texts, nil
+	texts, _, err := r.Survey(ctx, paths, nil)
+	return texts, err
 }
 
 // FileState is the zero value for a file that does not exist.
@@ -89,73 +80,6 @@ type Unit struct{ Active, Enabled bool }
 func (r Reader) Unit(ctx context.Context, name string) (Unit, error) {
 	output, err := r.ask(ctx, Program("systemctl", "show", "--property=ActiveState,UnitFileState", name))
 	return Unit{strings.Contains(output, "ActiveState=active\n"), strings.Contains(output, "UnitFileState=enabled\n")}, err
-}
-
-// Machine is the kernel's name for the architecture, such as x86_64.
-func (r Reader) Machine(ctx context.Context) (string, error) {
-	output, err := r.ask(ctx, Program("uname", "-m"))
-	return strings.TrimSpace(output), err
-}
-
-// InContainer reports whether the host shares its kernel, as an LXC guest does.
-func (r Reader) InContainer(ctx context.Context) (bool, error) {
-	return r.holds(ctx, Program("systemd-detect-virt", "--container", "--quiet"))
-}
-
-// Locked reports whether a process holds the flock of a file.
-func (r Reader) Locked(ctx context.Context, path string) (bool, error) {
-	return r.holds(ctx, Script("test a lock", `[ -e "$1" ] && ! flock --shared --nonblock "$1" true`, path))
-}
-
-// holds asks a question that is answered by an exit status.
-func (r Reader) holds(ctx context.Context, command Command) (bool, error) {
-	_, err := r.ask(ctx, command)
-	if Exited(err) {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// DiskSize is the size in bytes of the file system that holds the first path that exists.
-func (r Reader) DiskSize(ctx context.Context, paths ...string) (int64, error) {
-	output, err := r.ask(ctx, Script("measure the disk", `for f; do if [ -e "$f" ]; then echo $(($(stat -fc "%b * %S" "$f"))); exit; fi; done`, paths...))
-	if err != nil {
-		return 0, err
-	}
-	return strconv.ParseInt(strings.TrimSpace(output), 10, 64)
-}
-
-// Address is one address of an interface, with its subnet's mask.
-type Address struct {
-	Interface string
-	Prefix    netip.Prefix
-}
-
-// Addresses lists the machine's IPv4 addresses.
-func (r Reader) Addresses(ctx context.Context) ([]Address, error) {
-	output, err := r.ask(ctx, Program("ip", "-json", "-4", "address", "show", "scope", "global"))
-	if err != nil {
-		return nil, err
-	}
-	var links []struct {
-		Name      string `json:"ifname"`
-		Addresses []struct {
-			Local netip.Addr `json:"local"`
-			Bits  int        `json:"prefixlen"`
-		} `json:"addr_info"`
-	}
-	if err := json.Unmarshal([]byte(output), &links); err != nil {
-		return nil, fmt.Errorf("read the output of 'ip address': %w", err)
-	}
-	var addresses []Address
-	for _, link := range links {
-		for _, address := range link.Addresses {
-			if address.Local.IsValid() {
-				addresses = append(addresses, Address{link.Name, netip.PrefixFrom(address.Local, address.Bits)})
-			}
-		}
-	}
-	return addresses, nil
 }
 
 // Images gives the digest of each image that Kubernetes has on the host. It has none while containerd is down.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -90,8 +91,8 @@ func explainDial(login Login, err error) error {
 func (t *sshTransport) becomeRoot(ctx context.Context, login Login) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	// sudo's own PATH lacks /usr/local on some systems.
-	environment := []string{"env", "LC_ALL=C", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	// sudo's own PATH lacks /usr/local on some systems, and kubeadm would copy a login's proxy into the control plane.
+	environment := []string{"env", "--unset=HTTP_PROXY", "--unset=HTTPS_PROXY", "--unset=http_proxy", "--unset=https_proxy", "LC_ALL=C", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 	var stdout, stderr strings.Builder
 	for _, t.prefix = range [][]string{environment, append([]string{"sudo", "-n", "--"}, environment...)} {
 		stdout.Reset()
@@ -129,8 +130,9 @@ func (t *sshTransport) Run(ctx context.Context, args []string, stdin io.Reader, 
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	// The session has buffers of its own, because it can outlive this call.
-	var out, errOut strings.Builder
+	out, errOut := &detachable{w: stdout}, &detachable{w: stderr}
+	defer out.detach()
+	defer errOut.detach()
 	done := make(chan error, 1)
 	go func() {
 		defer func() { <-t.sessions }()
@@ -138,7 +140,7 @@ func (t *sshTransport) Run(ctx context.Context, args []string, stdin io.Reader, 
 		if err == nil {
 			defer session.Close()
 			defer context.AfterFunc(ctx, func() { _ = session.Close() })()
-			session.Stdin, session.Stdout, session.Stderr = stdin, &out, &errOut
+			session.Stdin, session.Stdout, session.Stderr = stdin, out, errOut
 			err = session.Run(quote(t.prefix, args))
 		}
 		done <- err
@@ -147,16 +149,32 @@ func (t *sshTransport) Run(ctx context.Context, args []string, stdin io.Reader, 
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case err := <-done:
-		_, outErr := io.WriteString(stdout, out.String())
-		_, errOutErr := io.WriteString(stderr, errOut.String())
 		if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
 			return ExitStatus(exit.ExitStatus())
 		}
 		if err != nil {
 			return fmt.Errorf("the SSH connection was lost: %w", err)
 		}
-		return errors.Join(outErr, errOutErr)
+		return nil
 	}
+}
+
+// detachable is for a session, which can outlive the call that owns the writer.
+type detachable struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (d *detachable) Write(p []byte) (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.w.Write(p)
+}
+
+func (d *detachable) detach() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.w = io.Discard
 }
 
 // quote makes the line from which the login shell gets back exactly these words.

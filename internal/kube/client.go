@@ -4,17 +4,21 @@ package kube
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -30,7 +34,10 @@ import (
 )
 
 // ManagedBy is the label, with the value Slipway, of what Slipway finds again later.
-const ManagedBy, Slipway = "app.kubernetes.io/managed-by", "slipway"
+const (
+	ManagedBy = "app.kubernetes.io/managed-by"
+	Slipway   = "slipway"
+)
 
 // Task is work on the cluster. Pending gets a nil Reader while there is no cluster.
 type Task interface {
@@ -72,11 +79,34 @@ func New(kubeconfig clientcmdapi.Config, dial Dialer) (*Client, error) {
 	return dialling(config, dial)
 }
 
+// FromFile is a client for the current context of a user's own kubeconfig. It sends nothing yet.
+func FromFile(path string) (*Client, error) {
+	config, err := clientcmd.BuildConfigFromFlags("", path)
+	if err == nil {
+		err = rest.LoadTLSFiles(config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("use the kubeconfig %s: %w", path, err)
+	}
+	config.UserAgent, config.QPS, config.Timeout, config.WarningHandler = Slipway, -1, 30*time.Second, rest.NoWarnings{}
+	return clientOf(config)
+}
+
+// Server is the URL at which the client finds the API.
+func (c *Client) Server() string { return c.config.Host }
+
+// Login is the client's own certificate, in PEM. It is empty for one that logs in another way.
+func (c *Client) Login() []byte { return c.config.CertData }
+
 // Via is the same client over other connections.
 func (c *Client) Via(dial Dialer) (*Client, error) { return dialling(rest.CopyConfig(c.config), dial) }
 
 func dialling(config *rest.Config, dial Dialer) (*Client, error) {
 	config.Dial = func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) }
+	return clientOf(config)
+}
+
+func clientOf(config *rest.Config) (*Client, error) {
 	connections, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, err
@@ -113,16 +143,44 @@ func failedChecks(err error) string {
 
 // Version is the API server's release.
 func (r *Reader) Version(ctx context.Context) (spec.Version, error) {
-	text, err := r.core.RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	release, _, err := r.Identity(ctx)
+	return release, err
+}
+
+// Identity is the API server's release and its certificate, which is nil without TLS.
+func (r *Reader) Identity(ctx context.Context) (release spec.Version, served *x509.Certificate, err error) {
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) {
+		if secure, ok := info.Conn.(*tls.Conn); ok {
+			served = secure.ConnectionState().PeerCertificates[0]
+		}
+	}})
+	text, err := r.core.RESTClient().Get().AbsPath("/version").Timeout(10 * time.Second).DoRaw(ctx)
 	var info version.Info
 	if err == nil {
 		err = json.Unmarshal(text, &info)
 	}
-	if err != nil {
-		return spec.Version{}, fmt.Errorf("ask the API server for its version: %w", err)
+	if err == nil {
+		release, err = spec.ParseVersion(info.GitVersion)
 	}
-	return spec.ParseVersion(info.GitVersion)
+	if err != nil {
+		err = fmt.Errorf("ask the API server for its version: %w", err)
+	}
+	return release, served, err
 }
 
 // CA is the cluster's certificate authority, in PEM.
 func (c *Client) CA() []byte { return c.config.CAData }
+
+// MayProbe reports whether the login has the rights to start pods in a namespace of their own, and to run commands in them.
+func (c *Client) MayProbe(ctx context.Context, namespace string) (bool, error) {
+	for _, right := range []authorizationv1.ResourceAttributes{
+		{Verb: "create", Resource: "namespaces"}, {Verb: "delete", Resource: "namespaces"},
+		{Verb: "create", Group: "apps", Resource: "daemonsets", Namespace: namespace}, {Verb: "create", Resource: "pods", Subresource: "exec", Namespace: namespace},
+	} {
+		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
+		if err := Retry(ctx, func(ctx context.Context) error { return c.Create(ctx, review) }); err != nil || !review.Status.Allowed {
+			return false, err
+		}
+	}
+	return true, nil
+}

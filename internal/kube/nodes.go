@@ -42,3 +42,8 @@ func NodeAddress(node *corev1.Node) string {
 	}
 	return ""
 }
+
+// KubeletSettings is the JSON that a node's kubelet serves as /configz.
+func (r *Reader) KubeletSettings(ctx context.Context, node string) ([]byte, error) {
+	return r.core.RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").Suffix("configz").Do(ctx).Raw()
+}

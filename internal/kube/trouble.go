@@ -18,8 +18,8 @@ type Trouble struct {
 	Text string
 	// stuck is true when it has tried and failed, and false when it is only slow.
 	stuck bool
-	// container is the one whose log may say more.
-	container string
+	// Container is the one whose log may say more.
+	Container string
 }
 
 // TroubleOf reads a pod's status.
@@ -62,12 +62,18 @@ func (r *Reader) evidence(ctx context.Context, workload *unstructured.Unstructur
 			text = "\nIts latest warning: " + slices.MaxFunc(about, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) }).Message
 		}
 	}
-	if pod == nil || TroubleOf(pod).container == "" {
+	if pod == nil || TroubleOf(pod).Container == "" {
 		return text
 	}
-	options := &corev1.PodLogOptions{Container: TroubleOf(pod).container, TailLines: new(int64(12))}
-	if log, err := r.core.Pods(namespace).GetLogs(pod.Name, options).DoRaw(ctx); err == nil && len(log) > 0 {
-		text += "\nIts log ends with:\n    " + strings.ReplaceAll(strings.TrimSpace(string(log)), "\n", "\n    ")
+	if log, err := r.Log(ctx, pod, 12); err == nil && log != "" {
+		text += "\nIts log ends with:\n    " + strings.ReplaceAll(strings.TrimSpace(log), "\n", "\n    ")
 	}
 	return text
+}
+
+// Log is the last lines that a pod's troubled container, or its only one, has logged in the past ten minutes.
+func (r *Reader) Log(ctx context.Context, pod *corev1.Pod, lines int64) (string, error) {
+	options := &corev1.PodLogOptions{Container: TroubleOf(pod).Container, TailLines: &lines, SinceSeconds: new(int64(600))}
+	text, err := r.core.Pods(pod.Namespace).GetLogs(pod.Name, options).Do(ctx).Raw()
+	return string(text), err
 }

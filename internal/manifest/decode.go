@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -111,7 +112,13 @@ func decodeDocument(root *yaml.Node) ([]*unstructured.Unstructured, error) {
 }
 
 func (o *Object) fillTyped() error {
-	if !scheme.Scheme.Recognizes(o.GroupVersionKind()) {
+	if kind := o.GroupVersionKind(); !scheme.Scheme.Recognizes(kind) {
+		// A later Kubernetes may have kinds that this one lacks, so only a near miss is a mistake.
+		for known := range scheme.Scheme.KnownTypes(kind.GroupVersion()) {
+			if len(kind.Kind) <= len(known)+1 && levenshtein.ComputeDistance(strings.ToLower(kind.Kind), strings.ToLower(known)) <= 1 {
+				return fmt.Errorf("%s has no kind %s, and the nearest is %s", kind.GroupVersion(), kind.Kind, known)
+			}
+		}
 		return nil
 	}
 	typed, err := scheme.Scheme.New(o.GroupVersionKind())

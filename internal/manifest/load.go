@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -59,13 +60,20 @@ func loadFile(path string, info fs.FileInfo) ([]Object, []Problem, error) {
 	if !info.Mode().IsRegular() {
 		return nil, nil, errors.New(path + " is not a regular file")
 	}
-	if info.Size() > MaxFileSize {
-		return nil, []Problem{{File: path, Message: "The manifest is larger than the limit of 32 MiB.", Fix: "Split it into several files."}}, nil
-	}
-	content, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, nil, err
 	}
-	objects, problems := Decode(path, content)
-	return objects, problems, nil
+	defer file.Close()
+	return Read(path, file)
+}
+
+// Read is Decode for a stream, within the limit.
+func Read(name string, source io.Reader) ([]Object, []Problem, error) {
+	content, err := io.ReadAll(io.LimitReader(source, MaxFileSize+1))
+	if len(content) > MaxFileSize {
+		return nil, []Problem{{File: name, Message: "The manifest is larger than the limit of 32 MiB.", Fix: "Split it into several files."}}, nil
+	}
+	objects, problems := Decode(name, content)
+	return objects, problems, err
 }

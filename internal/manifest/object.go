@@ -5,12 +5,16 @@ import (
 	"encoding/base64"
 	"path"
 	"reflect"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
@@ -22,6 +26,24 @@ type Object struct {
 	Typed runtime.Object
 	File  string
 	Line  int
+}
+
+// Live is an object from the API. To spare memory, a typed one has only its kind and name in Unstructured.
+func Live(kind schema.GroupVersionKind, item metav1.Object) Object {
+	item.SetManagedFields(nil)
+	object := Object{Unstructured: new(unstructured.Unstructured)}
+	switch typed := item.(type) {
+	case *unstructured.Unstructured:
+		return Object{Unstructured: typed}
+	case *metav1.PartialObjectMetadata:
+		// Its annotations may repeat a Secret's content.
+	case runtime.Object:
+		object.Typed = typed
+	}
+	object.SetGroupVersionKind(kind)
+	object.SetNamespace(item.GetNamespace())
+	object.SetName(item.GetName())
+	return object
 }
 
 // Title names an object for people: Deployment web/shop.
@@ -98,3 +120,25 @@ func Containers(pod *corev1.PodTemplateSpec) []*corev1.Container {
 
 // Same reports whether two objects have the same content.
 func Same(a, b Object) bool { return reflect.DeepEqual(a.Object, b.Object) }
+
+// Backends are the Services that an Ingress routes to. Any other object has none.
+func Backends(object Object) (list []networkingv1.IngressServiceBackend) {
+	ingress, ok := object.Typed.(*networkingv1.Ingress)
+	if !ok {
+		return nil
+	}
+	add := func(backend *networkingv1.IngressBackend) {
+		if backend != nil && backend.Service != nil && !slices.Contains(list, *backend.Service) {
+			list = append(list, *backend.Service)
+		}
+	}
+	add(ingress.Spec.DefaultBackend)
+	for _, rule := range ingress.Spec.Rules {
+		if rule.HTTP != nil {
+			for _, path := range rule.HTTP.Paths {
+				add(&path.Backend)
+			}
+		}
+	}
+	return list
+}

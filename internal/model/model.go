@@ -17,6 +17,9 @@ type Cluster struct {
 	Version spec.Version
 	// Nodes are in the file's order.
 	Nodes []Node
+	// Ports and Modules are what the distribution and the add-ons need of nodes.
+	Ports   []Port
+	Modules []string
 }
 
 // Node is one host of the file.
@@ -25,6 +28,8 @@ type Node struct {
 	Facts facts.Host
 	// RunsWorkloads is true for workers, and for every node of a cluster that has none.
 	RunsWorkloads bool
+	// Blank is a host that holds nothing of a cluster, and Joined one that is a node. One whose join was cut short is neither.
+	Blank, Joined bool
 }
 
 // New takes one set of facts for each of the file's hosts.
@@ -32,7 +37,7 @@ func New(file *spec.Cluster, version spec.Version, found []facts.Host) *Cluster 
 	cluster := &Cluster{Cluster: file, Version: version}
 	noWorkers := len(file.Workers()) == 0
 	for i, host := range file.Hosts {
-		cluster.Nodes = append(cluster.Nodes, Node{host, found[i], noWorkers || host.Role == spec.RoleWorker})
+		cluster.Nodes = append(cluster.Nodes, Node{Host: host, Facts: found[i], RunsWorkloads: noWorkers || host.Role == spec.RoleWorker})
 	}
 	return cluster
 }

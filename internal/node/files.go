@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -62,6 +63,14 @@ func (f File) state() host.FileState {
 
 // Files is the Task of having them all.
 type Files []File
+
+// With is the files and some more.
+func (files Files) With(more Files) Files { return slices.Concat(files, more) }
+
+// Render implements Renderer.
+func (files Files) Render() (Files, error) {
+	return slices.DeleteFunc(slices.Clone(files), func(f File) bool { return f.release != "" }), nil
+}
 
 // difference is a file that is not as it should be.
 type difference struct {

@@ -15,10 +15,19 @@ type Service struct {
 	Obsolete []string
 	// Condition is a path without which the unit does not start. Empty means that it always should.
 	Condition string
+	// Reload has it read its files again, in place of a restart.
+	Reload bool
 }
 
 // staleMark outlives a run that is killed between writing and restarting. A reboot clears it, and also restarts the unit.
 func (s Service) staleMark() string { return "/run/slipway/" + s.Unit + ".stale" }
+
+func (s Service) refresh() string {
+	if s.Reload {
+		return "reload"
+	}
+	return "restart"
+}
 
 // Pending implements Task.
 func (s Service) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
@@ -42,16 +51,16 @@ func (s Service) Pending(ctx context.Context, machine host.Reader) ([]plan.Chang
 	}
 	switch {
 	case unit.Active && stale:
-		changes = append(changes, plan.Change{Action: plan.Run, Subject: "restart " + s.Unit})
+		changes = append(changes, plan.Change{Action: plan.Run, Subject: s.refresh() + " " + s.Unit})
 	case !unit.Active && (s.Condition == "" || present.Has(s.Condition)):
 		changes = append(changes, plan.Change{Action: plan.Run, Subject: "start " + s.Unit})
 	}
 	return changes, err
 }
 
-const startScript = `mark=$1 unit=$2; shift 2; for f; do if [ -e "$f" ]; then mkdir -p "${mark%/*}"; touch "$mark"; rm "$f"; fi; done; ` +
+const startScript = `mark=$1 unit=$2 refresh=$3; shift 3; for f; do if [ -e "$f" ]; then mkdir -p "${mark%/*}"; touch "$mark"; rm "$f"; fi; done; ` +
 	`systemctl daemon-reload; systemctl --quiet enable --no-reload "$unit"; ` +
-	`if [ -e "$mark" ]; then systemctl restart "$unit"; rm "$mark"; else systemctl start "$unit"; fi`
+	`if [ -e "$mark" ]; then systemctl "$refresh" "$unit"; rm "$mark"; else systemctl start "$unit"; fi`
 
 // Apply implements Task.
 func (s Service) Apply(ctx context.Context, machine *host.Host) error {
@@ -63,7 +72,7 @@ func (s Service) Apply(ctx context.Context, machine *host.Host) error {
 		err = writeAll(ctx, machine, differences)
 	}
 	if err == nil {
-		_, err = machine.Run(ctx, host.Script("start "+s.Unit, startScript, append([]string{s.staleMark(), s.Unit}, s.Obsolete...)...))
+		_, err = machine.Run(ctx, host.Script("start "+s.Unit, startScript, append([]string{s.staleMark(), s.Unit, s.refresh()}, s.Obsolete...)...))
 	}
 	return err
 }

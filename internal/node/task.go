@@ -21,6 +21,11 @@ type Explainer interface {
 	Explain(context.Context, host.Reader) string
 }
 
+// Renderer is a Task that can give its text files without a look at the machine.
+type Renderer interface {
+	Render() (Files, error)
+}
+
 // Carrier is a Task that sends artifacts to its machine.
 type Carrier interface {
 	Blobs() ([]artifact.Blob, error)

@@ -1,38 +1,141 @@
 package rules
 
 import (
+	"fmt"
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/model/modeltest"
 )
 
+var today = time.Date(2026, time.December, 1, 0, 0, 0, 0, time.UTC)
+
+// healthySite has four hosts that have joined, seen over SSH.
+func healthySite(t testing.TB) Site {
+	file, cluster := modeltest.New(t, "loadBalancer: {pools: [{name: lan, addresses: [10.0.0.100-10.0.0.109]}]}")
+	cluster.Modules, cluster.Ports = []string{"overlay", "vxlan"}, []model.Port{model.TCP(6443, "the API server", model.ControlPlane, model.Everyone)}
+	for i := range cluster.Nodes {
+		cluster.Nodes[i].Joined, cluster.Nodes[i].Facts.Kubelet.Active = true, true
+	}
+	return Site{Input: Input{File: file, Now: today}, Cluster: cluster}
+}
+
+// expectOnly takes "severity rule: text that the finding has".
+func expectOnly(t *testing.T, findings Findings, want string) {
+	t.Helper()
+	head, says, _ := strings.Cut(want, ": ")
+	if len(findings) != 1 || fmt.Sprint(findings[0].Severity, " ", findings[0].Rule) != head || !strings.Contains(fmt.Sprint(findings[0]), says) {
+		t.Errorf("want only %s\ngot %+v", want, findings)
+	} else if _, listed := Lookup(findings[0].Rule); !listed || findings[0].Fix == "" {
+		t.Errorf("%s is not in the catalog, or has no fix", findings[0].Rule)
+	}
+}
+
+// These are the faults that a lab host cannot have, and the edges of those that it can.
 func TestHostRules(t *testing.T) {
-	if findings := OnHosts(modeltest.New(t, "")); len(findings) > 0 {
+	if findings := OnSite(healthySite(t)).Findings; len(findings) > 0 {
 		t.Fatalf("healthy hosts give %v", findings)
 	}
-	for _, c := range []struct {
-		rule, says string
-		plant      func(cp1, cp2 *model.Node)
-	}{
-		{"os-unsupported", "Alpine", func(_, n *model.Node) { n.Facts = facts.Host{System: "Alpine", Machine: "x86_64"} }},
-		{"os-unsupported", "armv7l", func(_, n *model.Node) { n.Facts.Machine = "armv7l" }},
-		{"address-not-on-host", "10.0.0.12/24 on eth0", func(_, n *model.Node) { n.Address = n.Address.Next() }},
-		{"cgroup-v1", "1.36.4", func(_, n *model.Node) { n.Facts.CgroupV2 = false }},
-		{"vip-off-subnet", "10.0.0.12/30", func(_, n *model.Node) { n.Facts.Addresses[0].Prefix = netip.PrefixFrom(n.Address, 30) }},
-		{"cloned-identity", "machine ID of cp1", func(first, n *model.Node) { n.Facts.MachineID = first.Facts.MachineID }},
-		{"duplicate-host", "cp1 and cp2", func(first, n *model.Node) {
-			first.Facts.Addresses = append(first.Facts.Addresses, n.Facts.Addresses...)
-			n.Facts = first.Facts
-		}},
+	ending := func(days int) []facts.Certificate {
+		return []facts.Certificate{{Path: "/etc/kubernetes/admin.conf", NotAfter: today.AddDate(0, 0, days)}, {Path: "/token.conf"}}
+	}
+	blank := func(n *model.Node) { n.Blank, n.Joined = true, false }
+	for want, plant := range map[string]func(s *Site, cp2 *model.Node){
+		"error os-unsupported: Alpine": func(_ *Site, n *model.Node) {
+			n.Facts = facts.Host{Sight: facts.OverSSH, System: "Alpine", Machine: "x86_64"}
+		},
+		"error os-unsupported: armv7l":            func(_ *Site, n *model.Node) { n.Facts.Machine = "armv7l" },
+		"error os-unsupported: too old":           func(_ *Site, n *model.Node) { n.Facts.Release = facts.Release{ID: "ubuntu", Version: "20.04"} },
+		"error resources-low: 1 core":             func(_ *Site, n *model.Node) { n.Facts.Cores = 1 },
+		"error resources-low: 1024 MiB":           func(_ *Site, n *model.Node) { n.Facts.MemoryBytes = 1 << 30 },
+		"error resources-low: 10 of its 1000":     func(_ *Site, n *model.Node) { n.Facts.Disks[0].Inodes, n.Facts.Disks[0].FreeInodes = 1000, 10 },
+		"error cgroup-v1: 1.36.4":                 func(_ *Site, n *model.Node) { n.Facts.CgroupV2 = false },
+		"error swap-enabled: /dev/zram0":          func(_ *Site, n *model.Node) { n.Facts.Swap = []string{"/dev/zram0"} },
+		"warning swap-enabled: /dev/sda2":         func(s *Site, n *model.Node) { n.Facts.Swap, s.Mending = []string{"/dev/sda2"}, true },
+		"info swap-enabled: /dev/sda3":            func(_ *Site, n *model.Node) { blank(n); n.Facts.Swap = []string{"/dev/sda3"} },
+		"warning swap-enabled: the unit a.swap":   func(_ *Site, n *model.Node) { n.Facts.SwapAtBoot = []string{"the unit a.swap"} },
+		"error kernel-feature-missing: Raspberry": func(_ *Site, n *model.Node) { n.Facts.Features = map[string]facts.Feature{"memory": facts.Missing} },
+		"error kernel-feature-missing: lacks vxlan": func(_ *Site, n *model.Node) {
+			n.Facts.Features = map[string]facts.Feature{"vxlan": facts.Missing, "ip_vs": facts.Missing}
+		},
+		"info kernel-feature-missing: modprobe": func(_ *Site, n *model.Node) {
+			blank(n)
+			n.Facts.Features = map[string]facts.Feature{"overlay": facts.Loadable}
+		},
+		"warning forwarding-off: after a reboot":   func(_ *Site, n *model.Node) { n.Facts.OffAtBoot = facts.Switches },
+		"error runtime-misconfigured: is cgroupfs": func(_ *Site, n *model.Node) { n.Facts.HasRuntimeConfig = true },
+		"warning networkmanager-interferes: cni0":  func(_ *Site, n *model.Node) { n.Facts.ManagedByNM = true },
+		"warning cert-expiring: 2026-12-31":        func(_ *Site, n *model.Node) { n.Facts.Certificates = ending(30) },
+		"error cert-expiring: admin.conf":          func(_ *Site, n *model.Node) { n.Facts.Certificates = ending(-1) },
+		"error vip-off-subnet: 10.0.0.12/30":       func(_ *Site, n *model.Node) { n.Facts.Addresses[0].Prefix = netip.PrefixFrom(n.Address, 30) },
+		"error cloned-identity: product UUID of cp1": func(s *Site, n *model.Node) {
+			s.Cluster.Nodes[0].Facts.ProductUUID, n.Facts.ProductUUID = "same", "same"
+		},
+		"error cloned-identity: MAC address of cp1": func(s *Site, n *model.Node) { n.Facts.Links = s.Cluster.Nodes[0].Facts.Links },
+		"error duplicate-host: cp1 and cp2": func(s *Site, n *model.Node) {
+			first := &s.Cluster.Nodes[0].Facts
+			first.Addresses = append(first.Addresses, n.Facts.Addresses...)
+			n.Facts = *first
+		},
+		"error clock-skew: cp2 is 10m0s behind": func(s *Site, _ *model.Node) {
+			s.Traffic.Clocks = map[string]time.Duration{"cp1": time.Second, "cp2": -10 * time.Minute, "cp3": 0}
+		},
+		"error clock-skew: runs Slipway is 1h0m0s ahead": func(s *Site, _ *model.Node) {
+			s.Traffic.Clocks = map[string]time.Duration{"cp1": -time.Hour, "cp2": -time.Hour, "cp3": -time.Hour}
+		},
+		"warning slow-etcd-disk: 25ms": func(s *Site, _ *model.Node) {
+			s.Traffic.Fsync = map[string]time.Duration{"cp1": time.Millisecond, "cp2": 25 * time.Millisecond}
+		},
+		"error vip-conflict: cp1, cp2 all hold": func(s *Site, _ *model.Node) {
+			for i := range 2 {
+				found := &s.Cluster.Nodes[i].Facts
+				found.Addresses = append(found.Addresses, facts.Address{Interface: "eth0", Prefix: netip.MustParsePrefix("10.0.0.10/32")})
+			}
+		},
+		"info port-blocked: Open ufw": func(s *Site, n *model.Node) {
+			blank(n)
+			n.Facts.Firewall.Name, s.Traffic.Blocked = "ufw", []facts.Blocked{{Pair: facts.Pair{From: "cp1", To: "cp2"}, Port: "TCP port 6443"}}
+		},
+		"error api-unreachable: has taken the host's own address": func(s *Site, _ *model.Node) {
+			s.Planes = []DownPlane{{Host: "cp2", HasManifest: true, ServiceRules: `-A KUBE-SERVICES -d 10.0.0.12/32 -p tcp -m comment --comment "a/b loadbalancer IP"`}}
+		},
+		"error etcd-member-dead: lost its quorum": func(s *Site, _ *model.Node) {
+			s.Planes = []DownPlane{{Host: "cp1", HasManifest: true}, {Host: "cp2", HasManifest: true, Stacked: true}, {Host: "cp3", HasManifest: true, Stacked: true}}
+		},
+		"error swap-enabled: api-unreachable: The API server on cp2 is down: the kubelet does not run": func(s *Site, n *model.Node) {
+			n.Facts.Swap, n.Facts.Kubelet.Active, s.Planes = []string{"/swap"}, false, []DownPlane{{Host: "cp2", Stacked: true}}
+		},
+		"info cgroup-v1: (waived)": func(s *Site, n *model.Node) { n.Facts.CgroupV2, s.Waive = false, []string{"cgroup-v1"} },
 	} {
-		file, cluster := modeltest.New(t, "")
-		c.plant(&cluster.Nodes[0], &cluster.Nodes[1])
-		if got := OnHosts(file, cluster); len(got) != 1 || got[0].Rule != c.rule || got[0].Line != 7 || !strings.Contains(got[0].Message, c.says) {
-			t.Errorf("want %s on line 7 saying %q, got %v", c.rule, c.says, got)
+		s := healthySite(t)
+		plant(&s, &s.Cluster.Nodes[1])
+		expectOnly(t, OnSite(s).Findings, want)
+	}
+}
+
+func TestTheClustersOwnAnswersAreNoConflict(t *testing.T) {
+	s := healthySite(t)
+	// cp3 does not answer on SSH, so its card is known only from ARP.
+	s.Cluster.Nodes[2].Facts = facts.Host{}
+	s.Traffic.Answers = map[netip.Addr][]string{
+		netip.MustParseAddr("10.0.0.13"): {"cp3's"}, netip.MustParseAddr("10.0.0.10"): {"cp3's"}, netip.MustParseAddr("10.0.0.100"): {s.Cluster.Nodes[3].Facts.Links[0].MAC},
+	}
+	s.Cluster.Nodes[0].Facts.Routes = []facts.Route{{To: netip.MustParsePrefix("10.244.3.0/24"), Gateway: netip.MustParseAddr("10.0.0.21"), Interface: "eth0"}, {To: netip.MustParsePrefix("0.0.0.0/1")}}
+	if report := OnSite(s); len(report.Findings) > 0 || !strings.Contains(fmt.Sprint(report.Skipped), "nothing was seen of cp3") {
+		t.Errorf("got %+v", report)
+	}
+}
+
+func TestCatalogPutsCausesFirst(t *testing.T) {
+	for i, rule := range Catalog {
+		for _, effect := range rule.Causes {
+			if rank, listed := ranks[effect]; !listed || rank <= i {
+				t.Errorf("%s can cause %s, which does not stand after it", rule.Name, effect)
+			}
 		}
 	}
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 )
 
@@ -47,24 +49,76 @@ func referenceMissing(in Input) (findings Findings) {
 	}
 	known[reference{"Namespace", "", "metallb-system"}] = len(in.LoadBalancer.Pools) > 0
 	for _, object := range in.Objects {
-		known[referenceTo(object)] = true
+		if kind := object.GetKind(); kind == "Namespace" || kind == "Secret" || kind == "ConfigMap" {
+			known[referenceTo(object)] = true
+		}
 	}
+	// found has the place in findings of each thing that is missing.
+	found := map[reference]int{}
 	for _, object := range in.Objects {
-		if namespace := (reference{"Namespace", "", object.GetNamespace()}); !known[namespace] {
+		if namespace := (reference{"Namespace", "", object.GetNamespace()}); in.Live == nil && !known[namespace] {
 			known[namespace] = true
-			findings = append(findings, about(object, Warning, "reference-missing",
-				fmt.Sprintf("No manifest defines the Namespace %s, so apply creates it.", namespace.name), "If the name is right, nothing needs to change. Add a Namespace object to say so."))
+			findings = append(findings, in.namespaceMissing(object))
+		}
+		if in.Live != nil && !mayStart(object) {
+			continue
 		}
 		for _, needed := range needs(object) {
-			if !known[needed] {
-				known[needed] = true
-				findings = append(findings, about(object, Warning, "reference-missing",
-					fmt.Sprintf("It needs the %s %s/%s, which no manifest defines.", needed.kind, needed.namespace, needed.name),
-					fmt.Sprintf("Add the %s to the manifests, or correct its name or namespace.", needed.kind)))
+			if index, again := found[needed]; again {
+				findings[index].stops = append(findings[index].stops, manifest.Title(object.Unstructured))
+			} else if !known[needed] && in.canSee(needed.kind) {
+				found[needed], findings = len(findings), append(findings, in.missing(object, needed))
 			}
 		}
 	}
 	return findings
+}
+
+func (in Input) namespaceMissing(object manifest.Object) Finding {
+	if in.Path == "" {
+		return about(object, Info, "reference-missing", fmt.Sprintf("No manifest defines the Namespace %s.", object.GetNamespace()), "Make sure that the cluster has it, or add a Namespace object.")
+	}
+	return about(object, Warning, "reference-missing", fmt.Sprintf("No manifest defines the Namespace %s, so apply creates it.", object.GetNamespace()),
+		"If the name is right, nothing needs to change. Add a Namespace object to say so.")
+}
+
+// canSee is false for a kind that the API would not list.
+func (in Input) canSee(kinds ...string) bool {
+	return in.Live == nil || !slices.ContainsFunc(kinds, func(kind string) bool { return in.Live.Unread[kind] != "" })
+}
+
+// absent is how grave it is that an object is not there, and how to say so. Files may count on what a cluster has already.
+func (in Input) absent() (Severity, string) {
+	if in.Live != nil {
+		return Error, "which does not exist"
+	}
+	return Warning, "which no manifest defines"
+}
+
+func (in Input) missing(object manifest.Object, needed reference) Finding {
+	severity, which := in.absent()
+	// Without a pull secret, public images still come.
+	if pod := object.Pod(); pod != nil && needed.kind == "Secret" && slices.Contains(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: needed.name}) {
+		severity = Warning
+	}
+	return about(object, severity, "reference-missing", fmt.Sprintf("It needs the %s %s/%s, %s.", needed.kind, needed.namespace, needed.name, which),
+		fmt.Sprintf("Create the %s, or correct its name or namespace.", needed.kind))
+}
+
+// mayStart is false for a live workload that is turned off, a pod that has ended, and one that its workload speaks for.
+func mayStart(object manifest.Object) bool {
+	switch typed := object.Typed.(type) {
+	case *appsv1.Deployment:
+		return ptr.Deref(typed.Spec.Replicas, 1) > 0
+	case *appsv1.StatefulSet:
+		return ptr.Deref(typed.Spec.Replicas, 1) > 0
+	case *appsv1.DaemonSet:
+		return typed.Status.DesiredNumberScheduled > 0
+	case *corev1.Pod:
+		kind, _, _ := strings.Cut(facts.WorkloadOf(typed), " ")
+		return facts.Unready(typed) && !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, kind)
+	}
+	return true
 }
 
 // needs lists the ConfigMaps and Secrets without which an object does not work.
@@ -123,40 +177,4 @@ func needs(object manifest.Object) (needed []reference) {
 		}
 	}
 	return needed
-}
-
-func poolNotAdvertised(in Input) (findings Findings) {
-	// Slipway advertises the file's own pools, by name.
-	var names []string
-	for _, pool := range in.LoadBalancer.Pools {
-		names = append(names, pool.Name)
-	}
-	advertised, everyPool := slices.Clone(names), false
-	var pools, advertisements []manifest.Object
-	for _, object := range in.Objects {
-		switch object.GroupVersionKind().GroupKind().String() {
-		case "IPAddressPool.metallb.io":
-			pools, names = append(pools, object), append(names, object.GetName())
-		case "L2Advertisement.metallb.io", "BGPAdvertisement.metallb.io":
-			advertisements = append(advertisements, object)
-		}
-	}
-	for _, advertisement := range advertisements {
-		named, _, _ := unstructured.NestedStringSlice(advertisement.Object, "spec", "ipAddressPools")
-		_, bySelector, _ := unstructured.NestedFieldNoCopy(advertisement.Object, "spec", "ipAddressPoolSelectors")
-		advertised, everyPool = append(advertised, named...), everyPool || len(named) == 0 || bySelector
-		for _, name := range named {
-			if !slices.Contains(names, name) {
-				findings = append(findings, about(advertisement, Error, "pool-not-advertised",
-					fmt.Sprintf("It advertises the pool %s, which does not exist.", name), "Name a pool of the cluster file or of an IPAddressPool."))
-			}
-		}
-	}
-	for _, pool := range pools {
-		if !everyPool && !slices.Contains(advertised, pool.GetName()) {
-			findings = append(findings, about(pool, Error, "pool-not-advertised",
-				"Nothing advertises the pool, so its Services get addresses that nobody can reach.", "Add an L2Advertisement that names it, or move it to loadBalancer.pools."))
-		}
-	}
-	return findings
 }

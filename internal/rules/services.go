@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -18,24 +18,21 @@ import (
 
 // serviceSelectors holds selector-matches-nothing and target-port-unknown, which both start from a Service's pods.
 func serviceSelectors(in Input) (findings Findings) {
-	workloads := map[string][]manifest.Object{}
-	for _, object := range in.Objects {
-		if object.Pod() != nil {
-			workloads[namespaceOf(object)] = append(workloads[namespaceOf(object)], object)
-		}
+	if !in.canSee("Pod") {
+		return nil
 	}
+	index := manifest.NewIndex(in.Objects)
 	for _, object := range in.Objects {
 		service, ok := object.Typed.(*corev1.Service)
 		if !ok || len(service.Spec.Selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName {
 			continue
 		}
-		selector, candidates := labels.SelectorFromValidatedSet(service.Spec.Selector), workloads[namespaceOf(object)]
-		selected := slices.DeleteFunc(slices.Clone(candidates), func(w manifest.Object) bool { return !selector.Matches(labels.Set(w.Pod().Labels)) })
+		selected := index.Select(namespaceOf(object), service.Spec.Selector)
 		if len(selected) == 0 {
-			findings = append(findings, selectsNothing(object, service.Spec.Selector, candidates))
+			findings = append(findings, in.selectsNothing(object, service.Spec.Selector, index))
 			continue
 		}
-		names := portNames(selected)
+		names := distinct(portNames(selected))
 		for _, port := range service.Spec.Ports {
 			if port.TargetPort.Type == intstr.String && port.TargetPort.StrVal != "" && !slices.Contains(names, port.TargetPort.StrVal) {
 				findings = append(findings, about(object, Error, "target-port-unknown",
@@ -60,17 +57,37 @@ func portNames(workloads []manifest.Object) (names []string) {
 	return names
 }
 
-func selectsNothing(service manifest.Object, selector labels.Set, workloads []manifest.Object) Finding {
-	for _, workload := range workloads {
-		if wanted, actual, ok := nearMiss(selector, workload.Pod().Labels); ok {
-			return about(service, Error, "selector-matches-nothing",
-				fmt.Sprintf("The selector has %s, but the pods of %s have %s.", wanted, manifest.Title(workload.Unstructured), actual),
-				fmt.Sprintf("Change the selector to %s.", actual))
+func (in Input) selectsNothing(service manifest.Object, selector labels.Set, index manifest.Index) Finding {
+	for _, workload := range suspects(namespaceOf(service), selector, index) {
+		wanted, actual, ok := nearMiss(selector, workload.Pod().Labels)
+		if !ok {
+			continue
+		}
+		finding := about(service, Error, "selector-matches-nothing",
+			fmt.Sprintf("The selector has %s, but the pods of %s have %s.", wanted, manifest.Title(workload.Unstructured), actual), fmt.Sprintf("Change the selector to %s.", actual))
+		if in.Live == nil {
+			return finding
+		}
+		corrected := maps.Clone(selector)
+		maps.DeleteFunc(corrected, func(key, _ string) bool { return wanted.Has(key) })
+		text, _ := json.Marshal(labels.Merge(corrected, actual)) // the API admits no quote in a label
+		return finding.run(`kubectl -n %s patch service %s --type=json -p '[{"op":"replace","path":"/spec/selector","value":%s}]'`, service.GetNamespace(), service.GetName(), text)
+	}
+	return about(service, Warning, "selector-matches-nothing", fmt.Sprintf("No pod or workload in the namespace %s has the labels %s.", namespaceOf(service), selector),
+		"Correct the selector or the namespace, unless something else makes these pods.")
+}
+
+// suspects could be a near miss. Such a one has every pair of the selector or a typo of it, so the rarest pair is enough to go by.
+func suspects(namespace string, selector labels.Set, index manifest.Index) (fewest []manifest.Object) {
+	for i, key := range slices.Sorted(maps.Keys(selector)) {
+		found := index.Where(namespace, func(k, v string) bool {
+			return k == key && isTypo(selector[key], v) || v == selector[key] && isTypo(key, k)
+		})
+		if i == 0 || len(found) < len(fewest) {
+			fewest = found
 		}
 	}
-	return about(service, Warning, "selector-matches-nothing",
-		fmt.Sprintf("No pod in the manifests for the namespace %s has the labels %s.", namespaceOf(service), selector),
-		"Correct the selector or the namespace, unless something else makes these pods.")
+	return fewest
 }
 
 // nearMiss finds a selector that pod's labels would satisfy but for typos, and returns both spellings.
@@ -93,6 +110,9 @@ func nearMiss(selector, pod labels.Set) (wanted, actual labels.Set, ok bool) {
 }
 
 func isTypo(a, b string) bool {
+	if len(a) > len(b)+2 || len(b) > len(a)+2 {
+		return false
+	}
 	a, b = strings.ToLower(a), strings.ToLower(b)
 	if a == b {
 		return true
@@ -103,62 +123,6 @@ func isTypo(a, b string) bool {
 		return false
 	}
 	distance := levenshtein.ComputeDistance(a, b)
-	swapped := slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b))))
-	return distance == 1 || distance == 2 && (swapped || shortest >= 8)
-}
-
-func ingressBackendMissing(in Input) (findings Findings) {
-	services := map[reference]*corev1.Service{}
-	for _, object := range in.Objects {
-		if service, ok := object.Typed.(*corev1.Service); ok {
-			services[referenceTo(object)] = service
-		}
-	}
-	for _, object := range in.Objects {
-		for _, backend := range backends(object) {
-			service := services[reference{"Service", namespaceOf(object), backend.Name}]
-			if service == nil {
-				findings = append(findings, about(object, Warning, "ingress-backend-missing",
-					fmt.Sprintf("It routes to the Service %s/%s, which no manifest defines.", namespaceOf(object), backend.Name), "Add the Service, or correct its name or namespace."))
-				continue
-			}
-			var ports []string
-			for _, port := range service.Spec.Ports {
-				ports = append(ports, fmt.Sprint(port.Port))
-				if port.Name != "" {
-					ports = append(ports, port.Name)
-				}
-			}
-			wanted := backend.Port.Name
-			if wanted == "" {
-				wanted = fmt.Sprint(backend.Port.Number)
-			}
-			if service.Spec.Type != corev1.ServiceTypeExternalName && !slices.Contains(ports, wanted) {
-				findings = append(findings, about(object, Error, "ingress-backend-missing",
-					fmt.Sprintf("It routes to port %s of the Service %s, which has only: %s.", wanted, backend.Name, strings.Join(ports, ", ")), "Use the Service's port, not the container's."))
-			}
-		}
-	}
-	return findings
-}
-
-func backends(object manifest.Object) (list []networkingv1.IngressServiceBackend) {
-	ingress, ok := object.Typed.(*networkingv1.Ingress)
-	if !ok {
-		return nil
-	}
-	add := func(backend *networkingv1.IngressBackend) {
-		if backend != nil && backend.Service != nil && !slices.Contains(list, *backend.Service) {
-			list = append(list, *backend.Service)
-		}
-	}
-	add(ingress.Spec.DefaultBackend)
-	for _, rule := range ingress.Spec.Rules {
-		if rule.HTTP != nil {
-			for _, path := range rule.HTTP.Paths {
-				add(&path.Backend)
-			}
-		}
-	}
-	return list
+	sorted := func(text string) []byte { return slices.Sorted(slices.Values([]byte(text))) }
+	return distance == 1 || distance == 2 && (shortest >= 8 || slices.Equal(sorted(a), sorted(b)))
 }

@@ -8,19 +8,15 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-func (in Input) lanClaims() []claim {
-	return slices.Concat(in.hostClaims(), in.endpointClaims(), in.poolClaims())
-}
-
 // suggestAddresses is ", such as X" for up to count addresses that the file leaves free, or empty.
 // The file does not give the LAN's mask, so it keeps to the /24 of near and prefers what follows near.
-func (in Input) suggestAddresses(near netip.Addr, count uint64) string {
+func (l layout) suggestAddresses(near netip.Addr, count uint64) string {
 	if !near.IsValid() {
 		return ""
 	}
 	base := spec.NumberOf(near) &^ 0xff
 	block := spec.RangeOf(netip.PrefixFrom(near, 24))
-	claims := slices.DeleteFunc(append(in.lanClaims(), in.cidrClaims()...), func(c claim) bool { return !c.Overlaps(block) })
+	claims := slices.DeleteFunc(slices.Concat(l.hosts, l.endpoints, l.pools, l.cidrs()), func(c claim) bool { return !c.Overlaps(block) })
 	var runs []spec.Range
 	// Routers tend to have .1 and .254.
 	for offset := uint32(2); offset < 254; offset++ {
@@ -59,4 +55,22 @@ func freePrefix(size uint64, taken []claim) (netip.Prefix, bool) {
 		}
 	}
 	return netip.Prefix{}, false
+}
+
+// FreeRanges gives a pod and a service range that overlap nothing taken. They are the defaults where those are free.
+func FreeRanges(taken []spec.Range) (pods, services netip.Prefix, ok bool) {
+	var claims []claim
+	for _, addresses := range taken {
+		claims = append(claims, claim{Range: addresses})
+	}
+	pods, podsOK := freePrefix(1<<16, claims)
+	if !podsOK {
+		return pods, services, false
+	}
+	claims = append(claims, claim{Range: spec.RangeOf(pods)})
+	if services = netip.MustParsePrefix("10.96.0.0/12"); len(overlapping(spec.RangeOf(services), claims)) == 0 {
+		return pods, services, true
+	}
+	services, ok = freePrefix(1<<16, claims)
+	return pods, services, ok
 }

@@ -43,11 +43,17 @@ func noControlPlane(in Input) Findings {
 }
 
 func evenControlPlane(in Input) Findings {
-	count := len(in.ControlPlanes())
-	if !in.rolesKnown() || count == 0 || count%2 == 1 {
+	if !in.rolesKnown() {
 		return nil
 	}
-	return Findings{At(in.File, Warning, "even-control-plane", "hosts",
+	return evenMembers(placeIn(in.File, "hosts"), len(in.ControlPlanes()))
+}
+
+func evenMembers(at place, count int) Findings {
+	if count == 0 || count%2 == 1 {
+		return nil
+	}
+	return Findings{at.finding(Warning, "even-control-plane",
 		fmt.Sprintf("With %d control-plane hosts etcd needs %d of them up, so it survives no more failures than with %d.", count, count/2+1, count-1),
 		fmt.Sprintf("Use %d or %d control-plane hosts.", count-1, count+1))}
 }
@@ -58,7 +64,7 @@ func endpointRequired(in Input) Findings {
 	if len(members) == 0 || in.Has(subject) && plane.Endpoint.Host == "" {
 		return nil
 	}
-	fix := "Set controlPlane.endpoint to an unused address on the hosts' network" + in.suggestAddresses(members[0].Address, 1) + ", or to the name of your own balancer."
+	fix := "Set controlPlane.endpoint to an unused address on the hosts' network" + in.layout().suggestAddresses(members[0].Address, 1) + ", or to the name of your own balancer."
 	isMember := slices.ContainsFunc(members, func(h spec.Host) bool { return h.Address.IsValid() && h.Address == plane.Endpoint.Address() })
 	switch {
 	case len(members) > 1 && plane.Endpoint.Host == "":

@@ -89,6 +89,11 @@ func (f *File) checkSSH(subject string, ssh SSH) {
 	f.expectAtMost(subject+".port", ssh.Port, 65535)
 }
 
+// IsWellFormed reports whether a file could hold the address, and the user if there is one.
+func (s SSH) IsWellFormed() bool {
+	return sshHostForm.MatchString(s.Address) && (s.User == "" || userForm.MatchString(s.User))
+}
+
 func (f *File) checkNetwork() {
 	f.expectAtMost("network.flannel.port", f.Network.Flannel.Port, 65535)
 	f.expectAtMost("network.flannel.vni", f.Network.Flannel.VNI, 1<<24-1)

@@ -1,9 +1,11 @@
 package spec
 
 import (
+	"net/netip"
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -34,11 +36,22 @@ func (c *Cluster) MissingProxyExceptions() []string {
 	}
 	var missing []string
 	for _, destination := range own {
-		if !slices.Contains(c.Proxy.NoProxy, destination) && !slices.Contains(missing, destination) {
+		covered := slices.ContainsFunc(c.Proxy.NoProxy, func(exception string) bool { return covers(exception, destination) })
+		if known := destination != "" && destination != (netip.Prefix{}).String(); known && !covered && !slices.Contains(missing, destination) {
 			missing = append(missing, destination)
 		}
 	}
 	return missing
+}
+
+// covers reports whether an entry of NO_PROXY holds for a name, an address or a range, as Go programs read it.
+func covers(exception, destination string) bool {
+	exception, destination = strings.TrimPrefix(strings.ToLower(exception), "."), strings.TrimPrefix(destination, ".")
+	var inner Range
+	if outer, err := netip.ParsePrefix(exception); err == nil && inner.UnmarshalText([]byte(destination)) == nil {
+		return outer.Contains(inner.First) && outer.Contains(inner.Last)
+	}
+	return exception == "*" || exception == destination || strings.HasSuffix(destination, "."+exception)
 }
 
 // Secrets are the values of the file that must not be shown.

@@ -92,8 +92,8 @@ func TestProblemsNameSubjectAndLine(t *testing.T) {
 		line          int
 		says          string
 	}{
-		{oneHost + "netwrok: {}\n", "netwrok", 5, `nearest is "network"`},
-		{header + "hosts:\n  - name: a\n    adress: 10.0.0.5\n    role: worker\n", "hosts[0].adress", 6, `"address"`},
+		{oneHost + "netwok: {}\n", "netwok", 5, `nearest is "network"`},
+		{header + "hosts:\n  - name: a\n    addess: 10.0.0.5\n    role: worker\n", "hosts[0].addess", 6, `"address"`},
 		{header + "hosts:\n  - name: a\n    address: 10.0.0.5/24\n    role: worker\n", "hosts[0].address", 6, "no mask"},
 		{header + "hosts: [{name: a, address: 'fd00::1', role: worker}]\n", "hosts[0].address", 4, "IPv6"},
 		{header + "hosts: [{name: a, address: 10.0.0.5, role: master}]\n", "hosts[0].role", 4, "control-plane, worker"},

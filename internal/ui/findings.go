@@ -17,16 +17,52 @@ func Findings(w io.Writer, findings rules.Findings) {
 		if finding.Line > 0 {
 			place += fmt.Sprint(":", finding.Line)
 		}
-		text := fmt.Sprintf("%s: %s: %s", place, finding.Severity, finding.Rule)
+		text := strings.TrimPrefix(fmt.Sprintf("%s: %s: %s", place, finding.Severity, finding.Rule), ": ")
 		if finding.Subject != "" {
 			text += " (" + finding.Subject + ")"
 		}
 		text += "\n" + indent(finding.Message, "  ")
-		if finding.Fix != "" {
-			text += indent("Fix: "+finding.Fix, "  ")
+		for _, symptom := range finding.Symptoms {
+			text += indent("→ "+symptom, "  ")
 		}
-		fmt.Fprint(w, Printable(text))
+		fmt.Fprint(w, Printable(text+fixOf(finding)))
 	}
+}
+
+func fixOf(finding rules.Finding) (text string) {
+	if finding.Mended && finding.Severity == rules.Info {
+		return "  apply mends this.\n"
+	}
+	if finding.Fix != "" {
+		text = indent("Fix: "+finding.Fix, "  ")
+	}
+	// A command's further lines stay as they are, so that they can be pasted.
+	if strings.HasPrefix(finding.Command, "kubectl") {
+		text += "    " + finding.Command + "\n"
+	} else if finding.Command != "" {
+		text += "  As root on " + strings.Join(finding.Hosts, ", ") + ":\n    " + finding.Command + "\n"
+	}
+	if finding.Mended {
+		text += "  On a cluster of Slipway's, apply mends this.\n"
+	}
+	return text
+}
+
+// Report prints findings, then what was not checked, then a count.
+func Report(w io.Writer, report rules.Report) {
+	Findings(w, report.Findings)
+	for _, skip := range report.Skipped {
+		fmt.Fprint(w, Printable(fmt.Sprintf("skipped: %s\n%s", strings.Join(skip.Rules, ", "), indent(skip.Reason, "  "))))
+	}
+	counts := map[rules.Severity]int{}
+	for _, finding := range report.Findings {
+		counts[finding.Severity]++
+	}
+	summary := Count(counts[rules.Error], "error") + ", " + Count(counts[rules.Warning], "warning")
+	if len(report.Skipped) > 0 {
+		summary += ", and some checks skipped"
+	}
+	fmt.Fprintln(w, summary+".")
 }
 
 // Printable drops the control characters with which text from a file or a host could drive the terminal.

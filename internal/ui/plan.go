@@ -16,7 +16,10 @@ var signs = map[plan.Action]string{plan.Create: "+", plan.Update: "~", plan.Dele
 type Detail bool
 
 // Brief leaves out the content of what is new, and only counts most of it.
-const Brief, Full Detail = false, true
+const (
+	Brief Detail = false
+	Full  Detail = true
+)
 
 // Plan prints the steps that would change something. Hosts whose changes are the same share one entry.
 func Plan(w io.Writer, steps []*plan.Step, detail Detail) {

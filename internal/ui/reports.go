@@ -1,8 +1,10 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -16,6 +18,41 @@ func Checks(w io.Writer, report verify.Report) {
 		head := fmt.Sprintf("%-8s %-14s ", check.Result, check.Name)
 		fmt.Fprint(w, Printable(head+strings.TrimLeft(indent(check.Detail, strings.Repeat(" ", len(head))), " ")))
 	}
+}
+
+// Matrix prints a grid of the nodes. Where the pairs were sampled, it would be mostly empty, so only failures are listed.
+func Matrix(w io.Writer, paths []verify.Path) {
+	var nodes []string
+	results := map[[2]string]string{}
+	for _, path := range paths {
+		result := map[verify.Result]string{verify.Passed: "ok", verify.Failed: "FAILED"}[path.Result]
+		if path.SmallOnly {
+			result = "SMALL"
+		}
+		nodes, results[[2]string{path.From, path.To}] = append(nodes, path.From), result
+	}
+	if nodes = slices.Compact(nodes); len(nodes) == 0 {
+		return
+	}
+	tabulate(w, func(w io.Writer) {
+		if len(paths) < len(nodes)*(len(nodes)-1) {
+			fmt.Fprintf(w, "\n%d sampled paths cover all %d nodes.\n", len(paths), len(nodes))
+			for _, path := range paths {
+				if path.Result != verify.Passed {
+					fmt.Fprintf(w, "%s\t%s\t%s\n", path.From, path.To, results[[2]string{path.From, path.To}])
+				}
+			}
+			return
+		}
+		fmt.Fprintf(w, "\nFROM \\ TO\t%s\n", strings.Join(nodes, "\t"))
+		for _, from := range nodes {
+			fmt.Fprint(w, from)
+			for _, to := range nodes {
+				fmt.Fprint(w, "\t", cmp.Or(results[[2]string{from, to}], "-"))
+			}
+			fmt.Fprintln(w)
+		}
+	})
 }
 
 // Status prints a cluster's health.

@@ -3,6 +3,7 @@ package validate
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -36,16 +37,43 @@ func File(path string, now time.Time) (Result, error) {
 			result.Findings = append(result.Findings, rules.At(file, rules.Error, "invalid-value", subject,
 				fmt.Sprintf("The manifests cannot be read: %v.", err), "Correct the path. It is relative to the cluster file."))
 		}
-		for _, problem := range problems {
-			result.Findings = append(result.Findings, rules.Finding{
-				Rule: rules.FormRule(problem.UnknownField), Severity: rules.Error, Subject: subject,
-				File: problem.File, Line: problem.Line, Message: problem.Message, Fix: problem.Fix,
-			})
-		}
-		result.Objects = append(result.Objects, objects...)
+		result.add(subject, objects, problems)
 	}
 	result.Findings = append(result.Findings, rules.OnFiles(rules.Input{File: file, Objects: result.Objects, Now: now})...)
 	result.Findings = result.Findings.Waive(file.Waive).Sorted()
+	return result, nil
+}
+
+func (r *Result) add(subject string, objects []manifest.Object, problems []manifest.Problem) {
+	for _, problem := range problems {
+		r.Findings = append(r.Findings, rules.Finding{
+			Rule: rules.FormRule(problem.UnknownField), Severity: rules.Error, Subject: subject,
+			File: problem.File, Line: problem.Line, Message: problem.Message, Fix: problem.Fix,
+		})
+	}
+	r.Objects = append(r.Objects, objects...)
+}
+
+// Manifests judges files, folders and kustomizations with no cluster file. The path - stands for stdin.
+func Manifests(paths []string, stdin io.Reader, now time.Time) (Result, error) {
+	result := Result{File: new(spec.File)}
+	for _, path := range paths {
+		load := manifest.Load
+		if path == "-" {
+			load = func(string) ([]manifest.Object, []manifest.Problem, error) {
+				return manifest.Read("standard input", stdin)
+			}
+		}
+		objects, problems, err := load(path)
+		if err == nil && len(objects)+len(problems) == 0 {
+			err = fmt.Errorf("%s holds no object", path)
+		}
+		if err != nil {
+			return result, fmt.Errorf("read the manifests: %w", err)
+		}
+		result.add("", objects, problems)
+	}
+	result.Findings = append(result.Findings, rules.OnManifests(result.Objects, now)...).ByCause()
 	return result, nil
 }
 

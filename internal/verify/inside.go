@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/slipway-k8s/slipway/internal/model"
 )
 
 // fromEveryPod runs a script in each probe, and returns what each printed.
@@ -31,58 +34,80 @@ func (p *probes) fromEveryPod(ctx context.Context, script string, args func(inde
 	return outputs, group.Wait()
 }
 
-// peersOf is the nodes that a node talks to: all others, or in a large cluster a few, so that the work grows linearly.
-func peersOf(index, count int) (peers []int) {
-	const sampleAbove = 20
-	for offset := 1; offset < count; offset++ {
-		if count <= sampleAbove || offset == 1 || offset == count/2 || offset == count-1 {
-			peers = append(peers, (index+offset)%count)
-		}
-	}
-	return peers
-}
-
 // pairScript prints, for each address, whether nothing, only a small answer, or also a large one arrives.
 const pairScript = `size=$1; shift; for ip; do (
   if ! timeout 3 wget -q -O /dev/null "http://$ip:8080/mark"; then echo "$ip none"
   elif [ "$(timeout 4 wget -q -O - "http://$ip:8080/large" | wc -c)" -ne "$size" ]; then echo "$ip small"
   else echo "$ip large"; fi) & done; wait`
 
-func (p *probes) podToPod(ctx context.Context) (string, error) {
-	if len(p.pods) == 1 {
-		return "", skip("the cluster has one node")
-	}
+// tryPairs fills in the matrix.
+func (p *probes) tryPairs(ctx context.Context) error {
 	outputs, err := p.fromEveryPod(ctx, pairScript, func(index int) []string {
 		args := []string{strconv.Itoa(largeSize)}
-		for _, peer := range peersOf(index, len(p.pods)) {
+		for _, peer := range model.PeersOf(index, len(p.pods)) {
 			args = append(args, p.pods[peer].Status.PodIP)
 		}
 		return args
 	})
-	if err != nil {
+	if p.matrix = nil; err != nil {
+		return err
+	}
+	for i, output := range outputs {
+		answers := strings.Split(output, "\n")
+		for _, peer := range model.PeersOf(i, len(p.pods)) {
+			address := p.pods[peer].Status.PodIP
+			path := Path{p.pods[i].Spec.NodeName, p.pods[peer].Spec.NodeName, Failed, slices.Contains(answers, address+" small")}
+			if slices.Contains(answers, address+" large") {
+				path.Result = Passed
+			}
+			p.matrix = append(p.matrix, path)
+		}
+	}
+	return nil
+}
+
+func (p *probes) podToPod(ctx context.Context) (string, error) {
+	if len(p.pods) == 1 {
+		return "", skip("the cluster has one node")
+	}
+	if err := p.tryPairs(ctx); err != nil {
 		return "", err
 	}
 	var faults []string
-	paths := 0
-	for i, output := range outputs {
-		answers := strings.Split(output, "\n")
-		for _, peer := range peersOf(i, len(p.pods)) {
-			paths++
-			from, to, address := p.pods[i].Spec.NodeName, p.pods[peer].Spec.NodeName, p.pods[peer].Status.PodIP
-			if slices.Contains(answers, address+" small") {
-				faults = append(faults, fmt.Sprintf("pods on %s get small packets from pods on %s, and no full-size ones; compare the MTUs between them", from, to))
-			} else if !slices.Contains(answers, address+" large") {
-				faults = append(faults, fmt.Sprintf("pods on %s cannot reach pods on %s", from, to))
-			}
+	for _, path := range p.matrix {
+		if path.SmallOnly {
+			faults = append(faults, fmt.Sprintf("pods on %s get small packets from pods on %s, and no full-size ones; compare the MTUs between them", path.From, path.To))
+		} else if path.Result == Failed {
+			faults = append(faults, fmt.Sprintf("pods on %s cannot reach pods on %s", path.From, path.To))
 		}
 	}
-	return fmt.Sprintf("full-size packets pass on %d paths between %d nodes", paths, len(p.pods)),
-		asError(faults, "Check that no firewall between those nodes drops "+p.PodTraffic+".")
+	return fmt.Sprintf("full-size packets pass on %d paths between %d nodes", len(p.matrix), len(p.pods)),
+		asError(faults, "Check that no firewall between those nodes drops "+cmp.Or(p.PodTraffic, "the pod network's traffic")+".")
 }
+
+// nodePort has each pod ask the next node, so that every node serves once.
+func (p *probes) nodePort(ctx context.Context) (string, error) {
+	service, err := p.liveService(ctx)
+	if err != nil {
+		return "", err
+	}
+	port := service.Spec.Ports[0].NodePort
+	next := func(index int) *corev1.Pod { return &p.pods[(index+1)%len(p.pods)] }
+	outputs, err := p.fromEveryPod(ctx, fetchScript+"; true", func(index int) []string { return []string{fmt.Sprint(next(index).Status.HostIP, ":", port)} })
+	var faults []string
+	for i, output := range outputs {
+		if strings.TrimSpace(output) != p.mark {
+			faults = append(faults, fmt.Sprintf("%s does not serve port %d to pods on %s", next(i).Spec.NodeName, port, p.pods[i].Spec.NodeName))
+		}
+	}
+	return fmt.Sprintf("port %d answers on %s", port, p.everyNode()), cmp.Or(err, asError(faults, "Check the firewalls for the NodePort range, and the log of kube-proxy there."))
+}
+
+const fetchScript = `timeout 3 wget -q -O - "http://$1/mark"`
 
 func (p *probes) liveService(ctx context.Context) (*corev1.Service, error) {
 	service := new(corev1.Service)
-	return service, p.API.Get(ctx, client.ObjectKey{Namespace: namespace, Name: probeName}, service)
+	return service, p.API.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: probeName}, service)
 }
 
 // everyPodSees fails with the nodes on which a script does not print the word.
@@ -107,7 +132,7 @@ func (p *probes) service(ctx context.Context) (string, error) {
 	}
 	address := service.Spec.ClusterIP
 	return address + " answers pods on " + p.everyNode(),
-		p.everyPodSees(ctx, p.mark, `timeout 3 wget -q -O - "http://$1/mark"`, address, "cannot reach the Service at "+address, "Read the log of kube-proxy on those nodes.")
+		p.everyPodSees(ctx, p.mark, fetchScript, address, "cannot reach the Service at "+address, "Read the log of kube-proxy on those nodes.")
 }
 
 func (p *probes) dns(ctx context.Context) (string, error) {

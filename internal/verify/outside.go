@@ -7,39 +7,46 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
+	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 // whyNoAddress is empty when a pool has an address to spare.
-func whyNoAddress(pools []spec.Pool, services []corev1.Service) skip {
+func whyNoAddress(pools []manifest.Pool, services []*corev1.Service) skip {
+	if _, free := manifest.FreeAddress(pools, services); free {
+		return ""
+	}
 	if len(pools) == 0 {
-		return "the file has no pool"
-	}
-	taken := map[netip.Addr]bool{}
-	for _, service := range services {
-		for _, given := range service.Status.LoadBalancer.Ingress {
-			if address, err := netip.ParseAddr(given.IP); err == nil {
-				taken[address] = true
-			}
-		}
-	}
-	for _, pool := range pools {
-		for _, addresses := range pool.Addresses {
-			for address := addresses.First; addresses.Contains(address); address = address.Next() {
-				if !taken[address] {
-					return ""
-				}
-			}
-		}
+		return "the cluster has no pool"
 	}
 	return "every address of the pools is in use"
+}
+
+// routeTo is for a host:port on the cluster's LAN. With no file, that is out of reach unless a node's own port answers from here.
+func (p *probes) routeTo(ctx context.Context, address string) (Route, error) {
+	if p.RouteTo != nil {
+		return p.RouteTo(address), nil
+	}
+	service, err := p.liveService(ctx)
+	if err != nil {
+		return Direct, err
+	}
+	node := fmt.Sprint(p.pods[0].Status.HostIP, ":", service.Spec.Ports[0].NodePort)
+	// Only the probe's own mark shows that this address is the node's, and not that of some machine nearby.
+	if await.Until(ctx, 10*time.Second, func(ctx context.Context) error { return p.fetchMark(ctx, Direct, node, "") }) != nil {
+		return Direct, skip("this machine does not reach the nodes' network")
+	}
+	return Direct, nil
 }
 
 // fetchMark asks for this run's mark from outside the pod network. An empty name leaves the Host header as the address.
@@ -77,7 +84,10 @@ func (p *probes) loadBalancer(ctx context.Context) (string, error) {
 		return "", err
 	}
 	address := net.JoinHostPort(given, "80")
-	route := p.RouteTo(address)
+	route, err := p.routeTo(ctx, address)
+	if err != nil {
+		return "", err
+	}
 	if err := p.fetchMark(ctx, route, address, ""); err != nil {
 		return "", fmt.Errorf("%s does not answer from %s: %w; check that the pool is on the nodes' LAN and that no other machine uses it", given, route.From, err)
 	}
@@ -85,21 +95,45 @@ func (p *probes) loadBalancer(ctx context.Context) (string, error) {
 }
 
 func (p *probes) ingress(ctx context.Context) (string, error) {
-	if p.Ingress.Controller == spec.IngressNone {
-		return "", skip("the file has no ingress controller")
+	wanted := p.File != nil && p.File.Ingress.Controller != spec.IngressNone
+	if len(p.classes) == 0 && wanted {
+		return "", errors.New("the ingress controller has no IngressClass; run apply")
+	} else if len(p.classes) == 0 {
+		return "", skip("the cluster has no ingress controller")
 	}
-	address, err := addon.IngressAddress(ctx, p.API.Reader)
+	var names, addresses []string
+	var route Route
+	for _, class := range p.classes {
+		address, err := p.addressOf(ctx, class)
+		if err == nil {
+			route, err = p.routeTo(ctx, address)
+		}
+		if err != nil {
+			return "", err
+		}
+		if err := p.fetchMark(ctx, route, address, hostOf(class.Name)); err != nil {
+			return "", fmt.Errorf("%s does not serve an Ingress of class %s from %s: %w; read the ingress controller's log", address, class.Name, route.From, err)
+		}
+		names, addresses = append(names, class.Name), append(addresses, address)
+	}
+	return fmt.Sprintf("%s serves the classes %s from %s", strings.Join(slices.Compact(addresses), " and "), strings.Join(names, " and "), route.From), nil
+}
+
+// addressOf asks a controller that is not Slipway's by the address that it gives the probe's Ingress.
+func (p *probes) addressOf(ctx context.Context, class networkingv1.IngressClass) (string, error) {
+	if class.Labels[addon.IngressLabel] != "" {
+		return addon.IngressAddress(ctx, p.API.Reader)
+	}
+	var route networkingv1.Ingress
+	err := await.Until(ctx, settle/2, func(ctx context.Context) error {
+		err := p.API.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: class.Name}, &route)
+		if given := route.Status.LoadBalancer.Ingress; err == nil && (len(given) == 0 || given[0].IP == "") {
+			return skip("the controller of the class " + class.Name + " does not say at which address it serves")
+		}
+		return err
+	})
 	if err != nil {
 		return "", err
 	}
-	if len(p.classes) == 0 {
-		return "", errors.New("the ingress controller has no IngressClass; run apply")
-	}
-	route := p.RouteTo(address)
-	for _, class := range p.classes {
-		if err := p.fetchMark(ctx, route, address, hostOf(class)); err != nil {
-			return "", fmt.Errorf("%s does not serve an Ingress of class %s from %s: %w; read the ingress controller's log", address, class, route.From, err)
-		}
-	}
-	return fmt.Sprintf("%s serves the classes %s from %s", address, strings.Join(p.classes, " and "), route.From), nil
+	return net.JoinHostPort(route.Status.LoadBalancer.Ingress[0].IP, "80"), nil
 }

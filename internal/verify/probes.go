@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,22 +14,29 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 // probes is a web server on every node, with a Service and Ingresses in front, all in one namespace.
 type probes struct {
 	Target
-	mark string
+	namespace, mark string
+	// nodes are those that should get a pod.
+	nodes  []*corev1.Node
+	matrix []Path
 	// pods are in the order of their nodes' names.
 	pods    []corev1.Pod
-	classes []string
+	classes []networkingv1.IngressClass
 	// noAddress is why the Service is no LoadBalancer. It is empty when it is one.
 	noAddress skip
 }
@@ -60,10 +68,10 @@ func (p *probes) start(ctx context.Context) (string, error) {
 		return "", err
 	}
 	var pods corev1.PodList
-	err = kube.Retry(ctx, func(ctx context.Context) error { return p.API.List(ctx, &pods, client.InNamespace(namespace)) })
+	err = kube.Retry(ctx, func(ctx context.Context) error { return p.API.List(ctx, &pods, client.InNamespace(p.namespace)) })
 	p.pods = slices.SortedFunc(slices.Values(pods.Items), func(a, b corev1.Pod) int { return strings.Compare(a.Spec.NodeName, b.Spec.NodeName) })
-	if err == nil && len(p.pods) < len(p.Hosts) {
-		err = fmt.Errorf("only %d of %d nodes got a probe pod", len(p.pods), len(p.Hosts))
+	if err == nil && len(p.pods) < len(p.nodes) {
+		err = fmt.Errorf("only %d of %d nodes got a probe pod", len(p.pods), len(p.nodes))
 	}
 	return "a pod starts on " + p.everyNode(), err
 }
@@ -75,43 +83,74 @@ func (p *probes) everyNode() string {
 	return fmt.Sprintf("each of %d nodes", len(p.pods))
 }
 
+func isLinux(node *corev1.Node) bool { return node.Labels[corev1.LabelOSStable] == "linux" }
+
+// nodesReady is about the file's hosts, or else every Linux node.
 func (p *probes) nodesReady(ctx context.Context) error {
 	return await.Until(ctx, settle, func(ctx context.Context) error {
 		nodes, err := p.API.Nodes(ctx)
 		if err != nil {
 			return err
 		}
-		var faults []string
-		for _, host := range p.Hosts {
-			if ready, reason := kube.NodeReady(nodes[host.Name]); !ready {
-				faults = append(faults, host.Name+" is not ready: "+reason)
-			}
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(nodes)), func(name string) bool { return p.File != nil || !isLinux(nodes[name]) })
+		for _, host := range cmp.Or(p.File, new(spec.Cluster)).Hosts {
+			names = append(names, host.Name)
 		}
-		if p.Network.CNI == spec.CNINone && len(faults) == len(p.Hosts) {
+		var faults []string
+		p.nodes = nil
+		for _, name := range names {
+			if ready, reason := kube.NodeReady(nodes[name]); !ready {
+				faults = append(faults, name+" is not ready: "+reason)
+			}
+			p.nodes = append(p.nodes, nodes[name])
+		}
+		if len(names) == 0 {
+			return await.Final(errors.New("the cluster has no Linux node"))
+		}
+		if p.File != nil && p.File.Network.CNI == spec.CNINone && len(faults) == len(names) {
 			return await.Final(skip("the file has 'cni: none' and no pod network runs; install yours, then run apply again"))
 		}
 		return asError(faults, "")
 	})
 }
 
-func (p *probes) objects(ctx context.Context) ([]runtime.Object, error) {
+// chooseImage takes the one that apply loaded, else a busybox that a node has.
+func (p *probes) chooseImage(ctx context.Context) error {
 	settings := Settings("")
-	if err := p.API.Get(ctx, client.ObjectKeyFromObject(settings), settings); err != nil {
-		return nil, fmt.Errorf("find the probes' image: %w; run apply to its end first", err)
+	if err := p.API.Get(ctx, client.ObjectKeyFromObject(settings), settings); client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
+		return err
 	}
-	var services corev1.ServiceList
+	var present []string
+	for _, node := range p.nodes {
+		for _, image := range node.Status.Images {
+			present = append(present, slices.DeleteFunc(slices.Clone(image.Names), func(name string) bool { return !strings.Contains(name, "/busybox:1.") })...)
+		}
+	}
+	p.Image = cmp.Or(p.Image, settings.Data[imageKey], cmp.Or(present...), fallbackImage)
+	return nil
+}
+
+func (p *probes) objects(ctx context.Context) ([]runtime.Object, error) {
+	services, servicesErr := p.API.All(ctx, corev1.SchemeGroupVersion.WithKind("Service"))
+	pools, poolsErr := p.API.All(ctx, schema.FromAPIVersionAndKind("metallb.io/v1beta1", "IPAddressPool"))
+	if meta.IsNoMatchError(poolsErr) {
+		poolsErr = nil
+	}
 	var classes networkingv1.IngressClassList
-	if err := errors.Join(p.API.List(ctx, &services), p.API.List(ctx, &classes, client.HasLabels{addon.IngressLabel})); err != nil {
+	if err := errors.Join(p.chooseImage(ctx), servicesErr, poolsErr, p.API.List(ctx, &classes)); err != nil {
 		return nil, err
 	}
 	kind := corev1.ServiceTypeLoadBalancer
-	if p.noAddress = whyNoAddress(p.LoadBalancer.Pools, services.Items); p.noAddress != "" {
-		kind = corev1.ServiceTypeClusterIP
+	if p.noAddress = whyNoAddress(manifest.Pools(pools), facts.Typed[*corev1.Service](services)); p.noAddress != "" {
+		kind = corev1.ServiceTypeNodePort
 	}
-	p.mark, p.classes = rand.Text(), nil
-	objects := []runtime.Object{probeNamespace(), probeSet(settings.Data[imageKey], p.mark), probeService(kind)}
-	for _, class := range classes.Items {
-		p.classes, objects = append(p.classes, class.Name), append(objects, probeIngress(class.Name))
+	// With a file, a controller that the user brought is not apply's to answer for.
+	p.mark, p.classes = rand.Text(), slices.DeleteFunc(classes.Items, func(class networkingv1.IngressClass) bool {
+		return p.File != nil && class.Labels[addon.IngressLabel] == ""
+	})
+	objects := []runtime.Object{p.ownNamespace(), p.servers(), p.front(kind)}
+	for _, class := range p.classes {
+		objects = append(objects, p.route(class.Name))
 	}
 	return objects, nil
 }
@@ -119,7 +158,7 @@ func (p *probes) objects(ctx context.Context) ([]runtime.Object, error) {
 // remove returns once the namespace is gone.
 func (p *probes) remove(ctx context.Context) error {
 	err := await.Until(ctx, 2*time.Minute, func(ctx context.Context) error {
-		found := probeNamespace()
+		found := p.ownNamespace()
 		err := p.API.Get(ctx, client.ObjectKeyFromObject(found), found)
 		switch {
 		case apierrors.IsNotFound(err):
@@ -134,7 +173,7 @@ func (p *probes) remove(ctx context.Context) error {
 		return cmp.Or(err, errors.New("it is still terminating"))
 	})
 	if err != nil {
-		return fmt.Errorf("remove the namespace %s: %w; delete it with kubectl", namespace, err)
+		return fmt.Errorf("remove the namespace %s: %w; delete it with kubectl", p.namespace, err)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,17 @@ type Check struct {
 // Report is all the checks of one run.
 type Report struct {
 	Checks []Check `json:"checks"`
+	// Matrix has each pair of nodes that was tried.
+	Matrix []Path `json:"matrix"`
+}
+
+// Path is how a download by a pod on one node, from a pod on another, ended.
+type Path struct {
+	From   string `json:"from"`
+	To     string `json:"to"`
+	Result Result `json:"result"`
+	// SmallOnly is true when it failed, and a small one passed.
+	SmallOnly bool `json:"smallOnly,omitempty"`
 }
 
 // Failed reports whether any check failed.
@@ -50,13 +62,21 @@ type Route struct {
 	Dial func(ctx context.Context, address string) (net.Conn, error)
 }
 
+// Direct starts on the machine that runs Slipway.
+var Direct = Route{From: "this machine", Dial: func(ctx context.Context, address string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", address)
+}}
+
 // Target is a cluster to verify.
 type Target struct {
-	*spec.Cluster
-	API *kube.Client
+	// File is nil for a cluster of which only the API is at hand.
+	File *spec.Cluster
+	API  *kube.Client
+	// Image has busybox. When it is empty, one is chosen.
+	Image string
 	// PodTraffic is what the pod network sends between nodes, for a hint about firewalls.
 	PodTraffic string
-	// RouteTo chooses the route to a host:port.
+	// RouteTo chooses the route to a host:port. It is nil without a file.
 	RouteTo func(address string) Route
 }
 
@@ -92,14 +112,20 @@ func check(ctx context.Context, name string, try func(context.Context) (string, 
 
 // Run makes every check. It fails only when it is interrupted, or cannot remove its probes.
 func Run(ctx context.Context, target Target) (report Report, err error) {
-	report.Checks = []Check{check(ctx, "api", target.apiThroughEndpoint)}
-	probes := &probes{Target: target}
+	report = Report{Checks: []Check{check(ctx, "api", target.apiThroughEndpoint)}, Matrix: []Path{}}
+	if report.Failed() && target.File == nil {
+		return report, ctx.Err()
+	}
+	probes := &probes{Target: target, namespace: "slipway-verify"}
+	if may, err := target.API.MayProbe(ctx, probes.namespace); !may {
+		return Report{}, cmp.Or(err, errors.New("verify needs the rights to make a namespace, and to start pods and run commands in it; doctor works with fewer"))
+	}
 	defer func() { err = errors.Join(ctx.Err(), probes.remove(context.WithoutCancel(ctx))) }()
 
 	paths := []struct {
 		name string
 		try  func(context.Context) (string, error)
-	}{{"service", probes.service}, {"dns", probes.dns}, {"load-balancer", probes.loadBalancer}, {"ingress", probes.ingress}}
+	}{{"service", probes.service}, {"dns", probes.dns}, {"node-port", probes.nodePort}, {"load-balancer", probes.loadBalancer}, {"ingress", probes.ingress}}
 	sent, startErr := probes.start(ctx)
 	report.Checks = append(report.Checks, outcome("pods", sent, startErr))
 	network := Check{"pod-to-pod", Skipped, "it needs a probe pod on every node"}
@@ -117,12 +143,16 @@ func Run(ctx context.Context, target Target) (report Report, err error) {
 	}
 	running.Wait()
 	report.Checks = slices.Concat(report.Checks, []Check{network}, rest)
+	report.Matrix = append(report.Matrix, probes.matrix...)
 	return report, nil
 }
 
 // apiThroughEndpoint also proves that the certificate has the endpoint's name, as the kubeconfig's server is the endpoint.
 func (t Target) apiThroughEndpoint(ctx context.Context) (string, error) {
-	endpoint := t.ControlPlane.Endpoint.String()
+	if t.File == nil {
+		return t.API.Server() + " answers from " + Direct.From, t.API.Ready(ctx)
+	}
+	endpoint := t.File.ControlPlane.Endpoint.String()
 	route := t.RouteTo(endpoint)
 	api, err := t.API.Via(func(ctx context.Context) (net.Conn, error) { return route.Dial(ctx, endpoint) })
 	if err == nil {

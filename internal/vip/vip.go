@@ -6,7 +6,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
-	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 )
@@ -30,7 +30,7 @@ func (p Provider) Files(cluster *model.Cluster, n model.Node, picker *artifact.P
 }
 
 // LinkOf is a node's own address on the VIP's segment. With vip-off-subnet waived, it is the node's address.
-func LinkOf(cluster *model.Cluster, n model.Node) host.Address {
+func LinkOf(cluster *model.Cluster, n model.Node) facts.Address {
 	own, _ := n.Facts.Address(n.Address)
 	address := cluster.ControlPlane.VIPAddress
 	if onSegment, ok := n.Facts.Segment(address); ok && !own.Prefix.Contains(address) {

@@ -23,6 +23,7 @@ type status struct {
 
 type checks struct {
 	Checks []struct{ Name, Result, Detail string }
+	Matrix []struct{ From, To, Result string }
 }
 
 // results is a line such as "api=passed dns=failed".
@@ -34,15 +35,12 @@ func (c checks) results() string {
 	return strings.Join(words, " ")
 }
 
-const allPassed = "api=passed pods=passed pod-to-pod=passed service=passed dns=passed load-balancer=passed ingress=passed"
+const allPassed = "api=passed pods=passed pod-to-pod=passed service=passed dns=passed node-port=passed load-balancer=passed ingress=passed"
 
 // refused expects a command to stop on one error, and returns its message and fix.
 func (s site) refused(rule string, args ...string) string {
 	s.Helper()
-	report := decode[struct {
-		Findings []struct{ Rule, Severity, Message, Fix string }
-	}](s, s.slipway(3, append(args, "-o", "json")...).stdout)
-	first := report.Findings[0]
+	first := decode[diagnosis](s, s.slipway(3, append(args, "-o", "json")...).stdout).Findings[0]
 	s.equal(first.Severity+" "+first.Rule, "error "+rule)
 	return first.Message + " " + first.Fix
 }

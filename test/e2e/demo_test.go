@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -57,7 +58,11 @@ func TestDemo(t *testing.T) {
 		s.contains(s.slipway(0, "apply").stdout, "No changes", "is up")
 		s.equal(s.fingerprint(), before)
 	})
-	s.step("apply mends drift and only that", func(s site) {
+	s.step("looking finds nothing wrong, and changes nothing", looksOnly)
+	s.step("doctor names planted faults", func(s site) {
+		s.plantAll(slices.DeleteFunc(liveFaults(s), func(f fault) bool { return testing.Short() && !f.core }), "doctor")
+	})
+	s.longStep("apply mends drift and only that", func(s site) {
 		s.sh("w2", `echo '# by hand' >>/etc/containerd/config.toml; echo 0 >/proc/sys/net/ipv4/ip_forward`)
 		s.sh("cp1", `kubectl -n demo scale deployment app1 --replicas=1`)
 		shown := s.slipway(4, "plan", "--exit-code").stdout
@@ -69,19 +74,17 @@ func TestDemo(t *testing.T) {
 		s.sh("w1", `nft 'add table ip fault; add chain ip fault in {type filter hook input priority -10;}; add rule ip fault in ip saddr 192.168.64.23 udp dport 8472 drop'`)
 		defer s.sh("w1", "nft delete table ip fault")
 		report := decode[checks](s, s.slipway(1, "verify", "-o", "json").stdout)
-		s.equal(report.results(), "api=passed pods=passed pod-to-pod=failed service=skipped dns=skipped load-balancer=skipped ingress=skipped")
+		s.equal(report.results(), "api=passed pods=passed pod-to-pod=failed service=skipped dns=skipped node-port=skipped load-balancer=skipped ingress=skipped")
 		detail := report.Checks[2].Detail
 		s.equal(fmt.Sprint(regexp.MustCompile(`\b(cp|w)\d\b`).FindAllString(detail, -1)), "[w1 w3 w3 w1]")
 		s.contains(detail, "UDP port 8472")
 		s.equal(s.sh("cp1", `kubectl get namespace slipway-verify --ignore-not-found`), "")
 	})
-	if !testing.Short() {
-		s.step("verify notices that only small packets pass", func(s site) {
-			s.sh("w1", `nft 'add table ip fault; add chain ip fault in {type filter hook input priority -10;}; add rule ip fault in ip saddr 192.168.64.22 udp dport 8472 meta length > 1400 drop'`)
-			defer s.sh("w1", "nft delete table ip fault")
-			s.contains(s.slipway(1, "verify").stdout, "pods on w1 get small packets from pods on w2, and no full-size ones")
-		})
-	}
+	s.longStep("verify notices that only small packets pass", func(s site) {
+		s.sh("w1", `nft 'add table ip fault; add chain ip fault in {type filter hook input priority -10;}; add rule ip fault in ip saddr 192.168.64.22 udp dport 8472 meta length > 1400 drop'`)
+		defer s.sh("w1", "nft delete table ip fault")
+		s.contains(s.slipway(1, "verify").stdout, "pods on w1 get small packets from pods on w2, and no full-size ones")
+	})
 	s.step("the API answers with the VIP holder cut off", func(s site) {
 		holder := s.vipHolder()
 		s.Logf("the API answered after %s", s.failover(holder))
@@ -90,7 +93,7 @@ func TestDemo(t *testing.T) {
 		s.lab("mend", holder)
 		s.awaitHealthy()
 	})
-	s.step("the VIP leaves a host whose API server has stopped", func(s site) {
+	s.longStep("the VIP leaves a host whose API server has stopped", func(s site) {
 		holder := s.vipHolder()
 		s.sh(holder, "mv /etc/kubernetes/manifests/kube-apiserver.yaml /root")
 		s.awaitOn(holder, "! ip -4 address | grep 192.168.64.10/")
@@ -110,7 +113,7 @@ func TestDemo(t *testing.T) {
 		s.awaitHealthy()
 		s.slipway(0, "plan", "--exit-code")
 	})
-	s.step("the first control-plane host and a worker are wiped and join again", func(s site) {
+	s.longStep("the first control-plane host and a worker are wiped and join again", func(s site) {
 		s.lab("wipe", "cp1", "w3")
 		s.contains(s.slipway(0, "apply").stdout, "- etcd member cp1", "- Node w3", "cp1: Join the control plane")
 		s.equal(s.identity("cp1"), identity)
@@ -133,8 +136,7 @@ func TestDemo(t *testing.T) {
 // fingerprint changes when a service or container restarts, a file is written again or an object is changed.
 func (s site) fingerprint() (text string) {
 	for _, host := range demoHosts {
-		text += s.sh(host, `systemctl show --property=InvocationID containerd kubelet; crictl ps --all --quiet | sort | while read -r id; do
-				crictl inspect --output go-template --template '{{index .status.labels "io.kubernetes.pod.namespace"}} {{.status.id}}' "$id" 2>/dev/null || true; done | grep -v ^slipway-verify
+		text += s.sh(host, `systemctl show --property=InvocationID containerd kubelet; crictl ps | awk '$NF !~ /^slipway-/ {print $1, $NF}' | sort
 			find /etc/kubernetes /etc/containerd /etc/slipway /etc/systemd/system /etc/sysctl.d /usr/local /opt/cni -type f -printf '%p %i %T@\n' | sort`)
 	}
 	return text + s.sh("cp1", `kubectl get deployments,daemonsets,ingresses -A -o jsonpath='{range .items[*]}{.metadata.name} {.metadata.generation}{"\n"}{end}'

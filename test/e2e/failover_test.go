@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"slices"
 	"testing"
 	"time"
 
@@ -25,7 +24,7 @@ func (s site) failover(host string) time.Duration {
 	s.Helper()
 	self, err := os.Executable()
 	s.check(err)
-	s.write("kubeconfig", s.expect(0, s.onLAN(program, "kubeconfig"), nil).stdout)
+	s.saveKubeconfig()
 	gap, err := time.ParseDuration(s.expect(0, s.onLAN("env", failoverVariable+"=kubeconfig", self, program, "lab", "cut", host), nil).stdout)
 	s.check(err)
 	return gap
@@ -82,10 +81,9 @@ func gapAfter(cut *exec.Cmd) (time.Duration, error) {
 	return time.Since(begun).Round(time.Millisecond), nil
 }
 
-// BenchmarkFailover is how long the demo's API is away when the VIP holder's link is cut.
-func BenchmarkFailover(b *testing.B) {
-	s := demoSite(b).up()
-	s.slipway(0, "apply")
+// benchmarkFailover is how long the demo's API is away when the VIP holder's link is cut.
+func benchmarkFailover(b *testing.B, s site) {
+	s.TB = b
 	var gaps []time.Duration
 	for b.Loop() {
 		holder := s.vipHolder()
@@ -93,9 +91,5 @@ func BenchmarkFailover(b *testing.B) {
 		s.lab("mend", holder)
 		s.awaitHealthy()
 	}
-	b.Log(gaps)
-	slices.Sort(gaps)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(gaps[len(gaps)/2].Seconds(), "median-s")
-	b.ReportMetric(gaps[len(gaps)-1].Seconds(), "worst-s")
+	reportTimes(b, gaps)
 }

@@ -18,6 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"github.com/slipway-k8s/slipway/internal/await"
 )
 
@@ -78,9 +80,12 @@ func (s site) withDemoApps() site {
 }
 
 // up starts the lab, and ends it with the test. One that a killed test left goes first.
+// With SLIPWAY_TEST_KEEP set, the lab is used as it is and left running, for work on one step.
 func (s site) up() site {
-	s.lab("down")
-	s.Cleanup(func() { s.lab("down") })
+	if os.Getenv("SLIPWAY_TEST_KEEP") == "" {
+		s.lab("down")
+		s.Cleanup(func() { s.lab("down") })
+	}
 	s.lab("up")
 	return s
 }
@@ -90,6 +95,13 @@ func (s site) step(name string, work func(site)) {
 	passed := s.TB.(*testing.T).Run(name, func(t *testing.T) { work(site{t, s.folder, s.transcript}) })
 	if !passed {
 		s.FailNow()
+	}
+}
+
+// longStep is one that only 'make e2e' runs.
+func (s site) longStep(name string, work func(site)) {
+	if !testing.Short() {
+		s.step(name, work)
 	}
 }
 
@@ -254,7 +266,7 @@ func (s site) contains(text string, parts ...string) {
 func (s site) equal(got, want string) {
 	s.Helper()
 	if got != want {
-		s.Fatalf("got:\n%s\nwant:\n%s", got, want)
+		s.Fatal(udiff.Unified("want", "got", want+"\n", got+"\n"))
 	}
 }
 

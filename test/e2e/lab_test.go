@@ -19,7 +19,7 @@ sysctl -a 2>/dev/null | grep -Ev '^(fs\.(dentry-state|file-nr|inode-|quota\.|aio
 cut -d' ' -f5- /proc/self/mountinfo; cut -f1,2 /proc/cgroups
 find /sys/fs/cgroup -name 'slipway-lab-e2e*'; ls /var/lib/slipway/labs 2>/dev/null | grep ^e2e
 readlink /proc/[0-9]*/ns/{mnt,net,pid,uts,ipc,cgroup} 2>/dev/null | sort -u
-cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' ' ' | grep -o 'lab-proces[s] [a-z]* e2e' || true`
+cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\0' ' ' | grep -o '[l]ab-process [a-z]* e2e' || true`
 
 func stateOfMachine() string {
 	output, _ := exec.Command("bash", "-c", machineState).CombinedOutput() // an error shows in the output

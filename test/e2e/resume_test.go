@@ -78,7 +78,7 @@ manifests: [apps]
 		s.contains(s.sh(worker, `ip -details link show flannel.4096; nft list tables`), "dstport 4789", "table ip kube-proxy")
 		s.sh("mike", `kubectl --tls-server-name k8s.example.test --server https://10.77.3.250:8443 get --raw /readyz`)
 	})
-	s.step("labels and taints follow the file, and others stay", func(s site) {
+	s.longStep("labels and taints follow the file, and others stay", func(s site) {
 		const marks = `kubectl get node ` + worker + ` -o jsonpath='{.metadata.labels.disk} {.metadata.labels.mine} {.spec.taints[*].key}'`
 		s.sh("kilo", "kubectl label node "+worker+" mine=kept")
 		s.equal(s.sh("kilo", marks), "ssd kept site")
@@ -90,6 +90,7 @@ manifests: [apps]
 		for _, change := range [][4]string{
 			{"172.28.0.0/20", "172.27.0.0/20", "not-supported", "+  podSubnet: 172.27.0.0/20"},
 			{"ssh:", "kubernetes: {version: 1.35.0}\nssh:", "not-supported", "runs 1.34.3"},
+			{"ssh:", "kubernetes: {version: 1.36.0}\nssh:", "version-unsupported", "skip a minor"},
 			{"name: mike", "name: oscar", "not-supported", "joined as the control-plane mike"},
 		} {
 			undo := s.edit("cluster.yaml", change[0], change[1])

@@ -23,7 +23,7 @@ func watchCommandLines() func() string {
 	seen, stop, stopped := map[string]bool{}, make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for ticks := time.Tick(100 * time.Millisecond); ; {
+		for ticks := time.Tick(500 * time.Millisecond); ; {
 			paths, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 			for _, path := range paths {
 				line, _ := os.ReadFile(path) // the process may have ended

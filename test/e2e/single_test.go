@@ -69,7 +69,7 @@ func TestSingleHost(t *testing.T) {
 		got := s.slipway(0, "apply", "-o", "json")
 		s.contains(got.stderr, "+ Namespace tools")
 		// The ingress has the pool's only address.
-		s.equal(decode[checks](s, got.stdout).results(), "api=passed pods=passed pod-to-pod=skipped service=passed dns=passed load-balancer=skipped ingress=passed")
+		s.equal(decode[checks](s, got.stdout).results(), "api=passed pods=passed pod-to-pod=skipped service=passed dns=passed node-port=passed load-balancer=skipped ingress=passed")
 		s.servesApps("172.16.9.50", 10*time.Second)
 		s.isWhole("solo")
 		s.sh("solo", "test ! -e /etc/kubernetes/manifests/keepalived.yaml")
@@ -97,10 +97,7 @@ func TestSingleHost(t *testing.T) {
 		s.write("apps/crashing.yaml", "{apiVersion: example.test/v1, kind: Gadget, metadata: {name: lost}}\n")
 		s.contains(s.slipway(1, "apply").stderr, "Gadget lost: the cluster has no kind Gadget")
 	})
-	s.step("a control plane that is down is explained over SSH", func(s site) {
-		if testing.Short() {
-			s.Skip("it waits for the API to come back")
-		}
+	s.longStep("a control plane that is down is explained over SSH", func(s site) {
 		s.sh("solo", `sed -i s/--event-ttl/--no-such-flag/ /etc/kubernetes/manifests/kube-apiserver.yaml`)
 		s.awaitOn("solo", `crictl ps --all --state exited --name kube-apiserver --quiet | head -1 | xargs crictl logs 2>&1 | grep no-such-flag`)
 		s.contains(s.refused("api-unreachable", "verify"), "kube-apiserver has stopped", "unknown flag: --no-such-flag")

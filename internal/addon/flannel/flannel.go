@@ -5,12 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"net/netip"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
@@ -21,7 +26,15 @@ var (
 )
 
 // Network is flannel.
-var Network = addon.Network{Build: build, Traffic: traffic}
+var Network = addon.Network{Build: build, Traffic: traffic, Range: facts.RangeFinder{ConfigMap: settingsName, Pods: "app=flannel", Range: rangeIn}}
+
+const settingsName, settingsKey = "kube-flannel-cfg", "net-conf.json"
+
+func rangeIn(settings *corev1.ConfigMap) netip.Prefix {
+	var conf struct{ Network string }
+	_ = json.Unmarshal([]byte(settings.Data[settingsKey]), &conf) // flannel's own log names a broken one
+	return facts.FirstIPv4(conf.Network)
+}
 
 func traffic(network spec.Network) string {
 	if network.Flannel.Backend == spec.FlannelVXLAN {
@@ -32,18 +45,21 @@ func traffic(network spec.Network) string {
 
 func build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error) {
 	release := addon.Open(picker, spec.ComponentFlannel, "kube-flannel.yml")
-	addon.Patch(release, "kube-flannel-cfg", func(settings *corev1.ConfigMap) error {
-		text, err := json.Marshal(netConfOf(cluster.Network))
-		settings.Data["net-conf.json"] = string(text)
-		return err
+	conf, confErr := json.Marshal(netConfOf(cluster))
+	own := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-flannel", Name: settingsName}, Data: map[string]string{settingsKey: string(conf)}}
+	addon.Patch(release, settingsName, func(settings *corev1.ConfigMap) error {
+		maps.Copy(settings.Data, own.Data)
+		return nil
 	})
+	settings, settingsErr := kube.FromTyped(own)
 	addon.Patch(release, "kube-flannel-ds", func(set *appsv1.DaemonSet) error { return patchDaemon(cluster, picker, set) })
 	items, err := release.Items()
-	built := addon.Addon{NodeImages: []artifact.ImageName{daemonImage, pluginImage}, Stages: []addon.Stage{{Title: "Start flannel", Items: items}}}
+	built := addon.Addon{Name: "flannel", Settings: settings, NodeImages: []artifact.ImageName{daemonImage, pluginImage}, Stages: []addon.Stage{{Title: "Start flannel", Items: items}}}
 	if cluster.Network.Flannel.Backend == spec.FlannelVXLAN {
 		built.Modules = []string{"vxlan"}
+		built.Ports = []model.Port{{Protocol: "udp", Number: uint16(cluster.Network.Flannel.Port), User: "flannel's VXLAN", On: model.Everyone, From: model.Everyone, Tunnel: true}}
 	}
-	return built, err
+	return built, errors.Join(err, confErr, settingsErr)
 }
 
 type netConf struct {
@@ -53,14 +69,19 @@ type netConf struct {
 }
 
 type backend struct {
-	Type      spec.FlannelBackend
-	VNI, Port int `json:",omitempty"`
+	Type           spec.FlannelBackend
+	VNI, Port, MTU int `json:",omitempty"`
 }
 
-func netConfOf(network spec.Network) netConf {
+func netConfOf(cluster *model.Cluster) netConf {
+	network := cluster.Network
 	conf := netConf{network.PodCIDR.String(), network.ProxyMode == spec.ProxyNFTables, backend{Type: network.Flannel.Backend}}
 	if conf.Backend.Type == spec.FlannelVXLAN {
 		conf.Backend.VNI, conf.Backend.Port = network.Flannel.VNI, network.Flannel.Port
+		// Else each node would go by its own link, and send what another's cannot take.
+		if smallest, largest := cluster.MTUs(); smallest < largest {
+			conf.Backend.MTU = smallest
+		}
 	}
 	return conf
 }

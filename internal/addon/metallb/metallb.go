@@ -34,7 +34,10 @@ func Build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 	// The speakers need a Secret that the controller makes, and the pools must pass its webhook.
 	isSpeaker := func(item *unstructured.Unstructured) bool { return item.GetKind() == "DaemonSet" }
 	speakers := slices.DeleteFunc(slices.Clone(items), func(item *unstructured.Unstructured) bool { return !isSpeaker(item) })
+	gossip := model.Port{Protocol: "udp", Number: 7946, User: "MetalLB's speakers", On: model.Everyone, From: model.Everyone}
 	return addon.Addon{
+		Name: "metallb", Settings: pools(cluster.LoadBalancer.Pools),
+		Ports:      []model.Port{model.TCP(7946, gossip.User, model.Everyone, model.Everyone), gossip, model.TCP(9120, "MetalLB's metrics", model.Everyone, model.Nobody)},
 		NodeImages: []artifact.ImageName{speakerImage}, WorkloadImages: []artifact.ImageName{controllerImage},
 		Stages: []addon.Stage{
 			{Title: "Start MetalLB", Items: slices.DeleteFunc(items, isSpeaker)},

@@ -44,7 +44,7 @@ func Build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 		_, err := addon.IngressAddress(ctx, api)
 		return err
 	}
-	return addon.Addon{WorkloadImages: []artifact.ImageName{image}, Stages: []addon.Stage{{Title: "Start Traefik", Items: items, Ready: hasAddress}}}, err
+	return addon.Addon{Name: name, Settings: items, WorkloadImages: []artifact.ImageName{image}, Stages: []addon.Stage{{Title: "Start Traefik", Items: items, Ready: hasAddress}}}, err
 }
 
 func class(className, controller string) *networkingv1.IngressClass {

@@ -62,6 +62,9 @@ func controlSettings(cluster *model.Cluster, picker *artifact.Picker) clusterCon
 		KubernetesVersion: "v" + cluster.Version.String(), ControlPlaneEndpoint: plane.Endpoint.String(),
 		ImageRepository: imageOf(picker, proxyImage).ImageRepository, DNS: imageOf(picker, dnsImage),
 	}
+	if cluster.Version.IsZero() {
+		settings.KubernetesVersion = "VERSION"
+	}
 	settings.Etcd.Local = imageOf(picker, etcdImage)
 	settings.Networking.PodSubnet, settings.Networking.ServiceSubnet = cluster.Network.PodCIDR.String(), cluster.Network.ServiceCIDR.String()
 	// kubeadm adds the endpoint and each host's own name and address. Loopback is for SSH tunnels.
@@ -94,14 +97,14 @@ const largeDisk = 100 << 30
 
 // nodeSettings are the kubelet's settings that follow from one host's facts.
 func nodeSettings(cluster *model.Cluster, n model.Node) (string, error) {
-	settings := kubeletConfiguration{typeMeta: kubeletType, ResolvConf: n.Facts.ResolvConf}
+	settings := kubeletConfiguration{typeMeta: kubeletType, ResolvConf: n.Facts.ResolvConf()}
 	if needsCgroupV1(cluster, n) {
 		settings.FailCgroupV1 = new(false)
 	}
 	if n.Facts.SharedKernel {
 		settings.FailSwapOn = new(false)
 	}
-	if n.Facts.DiskBytes > largeDisk {
+	if n.Facts.Disks[0].Bytes > largeDisk {
 		settings.EvictionHard = evictions{Memory: "100Mi", NodeBytes: "2Gi", NodeInodes: "5%", ImageBytes: "3Gi", ImageInodes: "5%"}
 		settings.ImageGCHighThresholdPercent, settings.ImageGCLowThresholdPercent = 95, 90
 	}

@@ -65,7 +65,7 @@ func TestSettingsFollowFacts(t *testing.T) {
 		"- SystemVerification":  func(n *model.Node) { n.Facts.CgroupV2 = false },
 		"maxPerCore: 0":         func(n *model.Node) { n.Facts.SharedKernel = true },
 		"failSwapOn: false":     func(n *model.Node) { n.Facts.SharedKernel = true },
-		"nodefs.available: 2Gi": func(n *model.Node) { n.Facts.DiskBytes = 1 << 40 },
+		"nodefs.available: 2Gi": func(n *model.Node) { n.Facts.Disks[0].Bytes = 1 << 40 },
 	} {
 		_, cluster := modeltest.New(t, "")
 		before := configOf(t, cluster)

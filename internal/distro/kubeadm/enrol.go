@@ -104,6 +104,12 @@ func (f founding) Pending(context.Context, host.Reader) ([]plan.Change, error) {
 	return f.pending("kubeadm init", config), err
 }
 
+// Render implements node.Renderer.
+func (f founding) Render() (node.Files, error) {
+	config, err := f.initConfig(f.node)
+	return node.Files{{Path: configPath, Mode: 0o600, Text: config}, {Path: encryptionPath, Mode: 0o600, Secret: true}}, err
+}
+
 // identity comes second so that a Secret written in the clear can still be read.
 const encryptionConfig = `apiVersion: apiserver.config.k8s.io/v1
 kind: EncryptionConfiguration
@@ -150,6 +156,12 @@ func (i *installer) Join(n model.Node, held distro.Membership, sponsor distro.Sp
 func (j joining) Pending(context.Context, host.Reader) ([]plan.Change, error) {
 	config, err := j.joinConfig(j.node)
 	return j.pending("kubeadm join", config), err
+}
+
+// Render implements node.Renderer.
+func (j joining) Render() (node.Files, error) {
+	config, err := j.joinConfig(j.node)
+	return node.Files{{Path: configPath, Mode: 0o600, Text: config}}, err
 }
 
 func (j joining) Apply(ctx context.Context, machine *host.Host) error {

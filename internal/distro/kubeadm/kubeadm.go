@@ -20,6 +20,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/redact"
+	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 const (
@@ -35,7 +36,7 @@ const (
 	unfinishedPath = "/etc/slipway/member.unfinished.yaml"
 	// runFolder is in memory, so the token in kubeadm's configuration never reaches a disk.
 	runFolder = "/run/slipway"
-	lockPath  = runFolder + "/kubeadm.lock"
+	lockPath  = host.LockPath
 )
 
 // Distribution implements distro.Distribution.
@@ -46,20 +47,20 @@ var traces = []string{caPath, kubeletConf, etcdData, staticPods + "/kube-apiserv
 
 // Survey implements distro.Distribution.
 func (Distribution) Survey(ctx context.Context, machine host.Reader) (held distro.Membership, err error) {
+	var files host.Texts
+	wasFree := false
 	err = await.Until(ctx, 10*time.Minute, func(ctx context.Context) error {
-		locked, err := machine.Locked(ctx, lockPath)
-		if err != nil {
+		var answers host.Answers
+		if files, answers, err = machine.Survey(ctx, append([]string{recordPath, unfinishedPath}, traces...), []host.Question{host.AskLock}); err != nil {
 			return await.Final(err)
 		}
-		if locked {
+		// The lock is asked after the files are read. kubeadm may have ended in between, so an unfinished host is read twice.
+		if answers[host.AskLock] != "" || files.Has(unfinishedPath) && !wasFree {
+			wasFree = answers[host.AskLock] == ""
 			return errors.New("a kubeadm that an earlier run started has not ended; see " + logPath)
 		}
 		return nil
 	})
-	if err != nil {
-		return held, err
-	}
-	files, err := machine.Read(ctx, append([]string{recordPath, unfinishedPath}, traces...)...)
 	if err != nil {
 		return held, err
 	}
@@ -114,6 +115,24 @@ func (Distribution) Explain(ctx context.Context, machine host.Reader) string {
 		return evidence.String()
 	}
 	return node.Journal(ctx, machine, kubeletUnitName)
+}
+
+// Plane implements distro.Distribution.
+func (Distribution) Plane(ctx context.Context, machine host.Reader) (hasEtcd, hasAPIServer bool) {
+	const apiServer = staticPods + "/kube-apiserver.yaml"
+	files, err := machine.Read(ctx, etcdData, apiServer)
+	return files.Has(etcdData), files.Has(apiServer) || err != nil
+}
+
+// Ports implements distro.Distribution.
+func (Distribution) Ports(file *spec.Cluster) []model.Port {
+	const plane, all, nobody = model.ControlPlane, model.Everyone, model.Nobody
+	return []model.Port{
+		model.TCP(file.APIPort(), "the API server", plane, all), model.TCP(2379, "etcd's clients", plane, plane), model.TCP(2380, "etcd's peers", plane, plane),
+		model.TCP(10250, "the kubelet", all, plane), model.TCP(2381, "etcd's health", plane, nobody), model.TCP(10257, "the controller manager", plane, nobody),
+		model.TCP(10259, "the scheduler", plane, nobody), model.TCP(10248, "the kubelet's health", all, nobody),
+		model.TCP(10249, "kube-proxy's metrics", all, nobody), model.TCP(10256, "kube-proxy's health", all, nobody),
+	}
 }
 
 // installer implements distro.Installer.

@@ -62,7 +62,7 @@ func (i *installer) Service(n model.Node) (node.Service, error) {
 		node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, "kubelet"),
 		node.Config("/etc/systemd/system/"+kubeletUnitName, fmt.Sprintf(kubeletUnit, swapOff)),
 		node.Config("/etc/kubernetes/kubelet.conf.d/10-slipway.conf", settings),
-	)}, err
+	).With(linux.Resolver(n))}, err
 }
 
 const etcdctlFolder = "/usr/local/lib/slipway"

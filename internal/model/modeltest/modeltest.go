@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/slipway-k8s/slipway/internal/facts"
-	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
@@ -31,10 +30,7 @@ func New(t testing.TB, more string) (*spec.File, *model.Cluster) {
 	}
 	var found []facts.Host
 	for _, entry := range file.Hosts {
-		found = append(found, facts.Host{
-			System: "Debian GNU/Linux 12 (bookworm)", Machine: "x86_64", Systemd: true, MachineID: "id of " + entry.Name, CgroupV2: true, MayLowerOOMScore: true,
-			Addresses: []host.Address{{Interface: "eth0", Prefix: netip.PrefixFrom(entry.Address, 24)}}, ResolvConf: "/etc/resolv.conf", DiskBytes: 50 << 30,
-		})
+		found = append(found, facts.Plain(entry.Name, netip.PrefixFrom(entry.Address, 24)))
 	}
 	return file, model.New(&file.Cluster, spec.Version{Major: 1, Minor: 36, Patch: 4}, found)
 }

@@ -68,7 +68,11 @@ func Containerd(cluster *model.Cluster, n model.Node, picker *artifact.Picker) n
 			node.Config("/etc/containerd/config.toml", fmt.Sprintf(containerdConfig, picker.Reference(PauseImage), !n.Facts.MayLowerOOMScore)),
 		})}
 	if cluster.HasProxy() {
-		service.Files = append(service.Files, proxyFiles(cluster.Cluster)...)
+		direct := strings.Join(slices.Concat(cluster.Proxy.NoProxy, cluster.MissingProxyExceptions()), ",")
+		service.Files = service.With(proxyFiles(fmt.Sprintf("HTTP_PROXY=%q\nHTTPS_PROXY=%q\nNO_PROXY=%q\n", cluster.Proxy.HTTP, cluster.Proxy.HTTPS, direct)))
+	} else if gaps := cluster.ProxyGaps(n.Facts.NoProxy); n.Facts.Proxied && len(gaps) > 0 {
+		// The proxy is the host's own, and stays as it is.
+		service.Files = service.With(proxyFiles(fmt.Sprintf("NO_PROXY=%q\n", strings.Join(slices.Concat(n.Facts.NoProxy, gaps), ","))))
 	} else {
 		service.Obsolete = []string{proxyDropIn, proxyEnvironment}
 	}
@@ -78,10 +82,9 @@ func Containerd(cluster *model.Cluster, n model.Node, picker *artifact.Picker) n
 const proxyEnvironment = "/etc/containerd/slipway-proxy.env"
 
 // proxyFiles keeps the values out of the unit, which systemd shows to every user.
-func proxyFiles(cluster *spec.Cluster) node.Files {
-	direct := strings.Join(slices.Concat(cluster.Proxy.NoProxy, cluster.MissingProxyExceptions()), ",")
+func proxyFiles(variables string) node.Files {
 	// Between double quotes systemd expands nothing, and the file's URLs hold no quote or backslash.
-	environment := node.Config(proxyEnvironment, fmt.Sprintf("HTTP_PROXY=%q\nHTTPS_PROXY=%q\nNO_PROXY=%q\n", cluster.Proxy.HTTP, cluster.Proxy.HTTPS, direct))
+	environment := node.Config(proxyEnvironment, variables)
 	environment.Mode, environment.Secret = 0o600, true
 	return node.Files{environment, node.Config(proxyDropIn, "[Service]\nEnvironmentFile="+proxyEnvironment+"\n")}
 }

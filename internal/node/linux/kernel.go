@@ -19,14 +19,20 @@ var switches = []string{"net/ipv4/ip_forward", "net/bridge/bridge-nf-call-iptabl
 // Kernel loads modules and turns forwarding on, now and at every boot.
 type Kernel struct{ modules []string }
 
-// NewKernel takes the modules that add-ons need.
-func NewKernel(mode spec.ProxyMode, modules []string) Kernel {
-	modules = append([]string{"overlay", "br_netfilter"}, modules...)
+// NewKernel takes the cluster's Modules.
+func NewKernel(modules []string) Kernel { return Kernel{modules} }
+
+// Modules are those that every node needs, with the add-ons' among them.
+func Modules(mode spec.ProxyMode, addons []string) []string {
+	modules := append([]string{"overlay", "br_netfilter"}, addons...)
 	if mode == spec.ProxyIPVS {
 		modules = append(modules, "ip_vs", "ip_vs_rr", "nf_conntrack")
 	}
-	return Kernel{modules}
+	return modules
 }
+
+// Render implements node.Renderer.
+func (k Kernel) Render() (node.Files, error) { return k.files(), nil }
 
 func (k Kernel) files() node.Files {
 	var settings strings.Builder

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/model/modeltest"
 )
 
@@ -15,7 +15,7 @@ func TestPeersMeetOnTheVIPsSegment(t *testing.T) {
 	for i, address := range []string{"192.168.5.1/24", "192.168.5.2/24", "192.168.5.3/24"} {
 		found := &cluster.Nodes[i].Facts
 		// The VIP's holder has it too, and must not take it for its own.
-		found.Addresses = append(found.Addresses, host.Address{Interface: "bond0", Prefix: netip.MustParsePrefix("192.168.5.250/32")}, host.Address{Interface: "bond0", Prefix: netip.MustParsePrefix(address)})
+		found.Addresses = append(found.Addresses, facts.Address{Interface: "bond0", Prefix: netip.MustParsePrefix("192.168.5.250/32")}, facts.Address{Interface: "bond0", Prefix: netip.MustParsePrefix(address)})
 	}
 	got := strings.Join(strings.Fields(config(cluster, cluster.Nodes[1])), " ")
 	for _, want := range []string{"interface bond0 virtual_router_id 250", "unicast_src_ip 192.168.5.2 unicast_peer { 192.168.5.1 192.168.5.3 }", "{ 192.168.5.250/32 }", "127.0.0.1:6443/readyz"} {

@@ -1,0 +1,118 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node/linux"
+	"github.com/slipway-k8s/slipway/internal/probe"
+	"github.com/slipway-k8s/slipway/internal/rules"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// model needs no bundle. The version may be unknown.
+func (s *Site) model(version spec.Version) (*model.Cluster, error) {
+	found := make([]facts.Host, len(s.machines))
+	for i, m := range s.machines {
+		found[i] = m.facts
+	}
+	cluster := model.New(&s.file.Cluster, version, found)
+	for i, m := range s.machines {
+		cluster.Nodes[i].Blank, cluster.Nodes[i].Joined = m.fault == nil && m.held.State == distro.Blank, m.joined()
+	}
+	network, addons, err := describe(cluster, new(artifact.Picker))
+	cluster.Ports = s.distribution.Ports(cluster.Cluster)
+	for _, part := range append(addons, network) {
+		cluster.Ports, cluster.Modules = append(cluster.Ports, part.Ports...), append(cluster.Modules, part.Modules...)
+	}
+	cluster.Modules = linux.Modules(cluster.Network.ProxyMode, cluster.Modules)
+	return cluster, err
+}
+
+func (s *Site) connections() (list []*host.Host) {
+	for _, m := range s.machines {
+		list = append(list, m.connection)
+	}
+	return list
+}
+
+// Check says whether apply could go ahead. It changes nothing, and needs no source unless that is to give the version.
+func (s *Site) Check(ctx context.Context, request Request) (rules.Report, error) {
+	found, version := slices.Concat(s.unreachable(), rules.OnMemberships(s.file, s.memberships())), s.file.Kubernetes.Version
+	planes := s.findPlanes(ctx, s.controlMembers())
+	if api := s.reader(); api != nil {
+		live, err := api.Version(ctx)
+		if err != nil {
+			return rules.Report{}, err
+		}
+		// One API server is enough for apply, and doctor speaks of the others.
+		found, version, planes = append(found, s.versionChange(live)...), live, nil
+	} else if request.Source != nil {
+		component, err := request.Source.Component(spec.ComponentKubernetes, version)
+		if version = component.Version; err != nil {
+			return rules.Report{}, err
+		}
+	}
+	cluster, err := s.model(version)
+	if err != nil {
+		return rules.Report{}, err
+	}
+	request.Probe = true
+	report := s.judgeHosts(ctx, cluster, request, planes, found...)
+	if version.IsZero() && slices.ContainsFunc(cluster.Nodes, func(n model.Node) bool { return n.Facts.Systemd && !n.Facts.CgroupV2 }) {
+		report.Skipped = append(report.Skipped, facts.Skipping("hosts have cgroup v1, and neither the file nor --bundle gives a version", "cgroup-v1"))
+	}
+	return report, ctx.Err()
+}
+
+// judgeHosts is the check that comes before a plan.
+func (s *Site) judgeHosts(ctx context.Context, cluster *model.Cluster, request Request, planes []rules.DownPlane, found ...rules.Finding) rules.Report {
+	site := rules.Site{Input: rules.Input{File: s.file, Objects: request.Manifests, Now: request.Now}, Cluster: cluster, Planes: planes, Found: found, Mending: true}
+	if s.file.Kubernetes.Version.IsZero() && !cluster.Version.IsZero() {
+		site.Found = append(site.Found, rules.OnVersion(s.file, cluster.Version, request.Now)...)
+	}
+	if request.Probe {
+		round := probe.Start(ctx, cluster, s.connections())
+		together(func() { round.Shared(ctx, site.Layer2Pools()) }, func() { round.Paths(ctx, nil) }, func() { round.Disks(ctx) })
+		site.Traffic = round.End()
+	}
+	return rules.OnSite(site)
+}
+
+func together(jobs ...func()) {
+	var running sync.WaitGroup
+	for _, job := range jobs {
+		running.Go(job)
+	}
+	running.Wait()
+}
+
+// findPlanes tries each host's own API server once. The first that works becomes the sponsor, and the rest of the result says why others do not.
+func (s *Site) findPlanes(ctx context.Context, members []*machine) (down []rules.DownPlane) {
+	planes := make([]rules.DownPlane, len(members))
+	var running sync.WaitGroup
+	for i, m := range members {
+		running.Go(func() {
+			api, err := s.apiOf(ctx, m)
+			if err == nil {
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				if s.api == nil {
+					s.sponsor, s.api = m, api
+				}
+				return
+			}
+			answers, _ := m.connection.Look(ctx, host.AskServiceAddresses) // without them, that cause is not named
+			planes[i] = rules.DownPlane{Host: m.Name, Error: err.Error(), Evidence: s.distribution.Explain(ctx, m.connection.Reader), ServiceRules: answers[host.AskServiceAddresses]}
+			planes[i].Stacked, planes[i].HasManifest = s.distribution.Plane(ctx, m.connection.Reader)
+		})
+	}
+	running.Wait()
+	return slices.DeleteFunc(planes, func(plane rules.DownPlane) bool { return plane.Host == "" })
+}

@@ -1,0 +1,113 @@
+package cluster
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"sync"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/probe"
+	"github.com/slipway-k8s/slipway/internal/rules"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// Diagnosis is a report, and what it was made from.
+type Diagnosis struct {
+	rules.Report
+	Site rules.Site `json:"-"`
+}
+
+// Doctor names the root causes of what is wrong with the hosts and the cluster, whoever built it. It changes nothing.
+// Of the request it uses Manifests, Now and Probe. onFiles is what validate found.
+func (s *Site) Doctor(ctx context.Context, request Request, onFiles ...rules.Finding) (Diagnosis, error) {
+	cluster, err := s.model(s.file.Kubernetes.Version)
+	if err != nil {
+		return Diagnosis{}, err
+	}
+	site := rules.Site{Input: rules.Input{File: s.file, Objects: request.Manifests, Now: request.Now}, Cluster: cluster, Found: s.unreachable()}
+	filePools := site.Layer2Pools()
+	planes := slices.DeleteFunc(slices.Clone(s.machines), func(m *machine) bool { return !m.isControlPlane() || !m.joined() })
+	var surveyErr error
+	live := sync.OnceValue(func() (live *facts.Cluster) {
+		if site.Planes = s.findPlanes(ctx, planes); s.reader() != nil {
+			live, surveyErr = facts.SurveyCluster(ctx, s.reader(), rangeFinders())
+		}
+		return live
+	})
+	var traffic facts.Traffic
+	var etcd facts.Etcd
+	together(func() {
+		if live := live(); live != nil {
+			_, api := s.sponsored()
+			etcd = live.AskEtcd(ctx, api, doubted(site)...)
+		}
+	}, func() {
+		if traffic.Skipped = []facts.Skip{facts.Skipping("no probes were sent", probedRules...)}; request.Probe {
+			traffic = sendProbes(ctx, probe.Start(ctx, cluster, s.connections()), filePools, live)
+		}
+	})
+	if site.Traffic = traffic; surveyErr != nil {
+		return Diagnosis{}, surveyErr
+	}
+	if site.Live = live(); site.Live != nil {
+		site.Live.SetEtcd(etcd)
+		site.Objects, cluster.Version = site.Live.Objects, site.Live.Version
+	} else if len(planes) == 0 {
+		site.Traffic.Skipped = append(site.Traffic.Skipped, facts.Skipping("no control-plane host that answers holds a cluster", rules.NeedingAPI(true)...))
+	} else {
+		site.Traffic.Skipped = append(site.Traffic.Skipped, facts.Skipping("the API is down", rules.NeedingAPI(true)...))
+	}
+	return Diagnosis{rules.OnSiteAndFiles(site, onFiles), site}, ctx.Err()
+}
+
+// doubted are the hosts that do not answer, or whose own API server does not.
+func doubted(site rules.Site) (names []string) {
+	for _, plane := range site.Planes {
+		names = append(names, plane.Host)
+	}
+	for _, finding := range site.Found {
+		names = append(names, finding.Hosts...)
+	}
+	return names
+}
+
+var probedRules = []string{"vip-conflict", "pool-address-in-use", "port-blocked", "mtu-mismatch", "overlay-broken", "dns-broken", "slow-etcd-disk"}
+
+// sendProbes starts with what needs no API, while that is being read.
+func sendProbes(ctx context.Context, round *probe.Round, filePools []spec.Range, live func() *facts.Cluster) facts.Traffic {
+	inside := sync.OnceValue(func() probe.Inside { return insideOf(live()) })
+	together(func() { round.Shared(ctx, filePools) }, func() { round.Paths(ctx, inside) }, func() { round.Disks(ctx) }, func() { round.Services(ctx, inside()) }, func() {
+		if live := live(); live != nil {
+			pools := rules.Input{File: new(spec.File), Objects: live.Objects, Live: live}.Layer2Pools()
+			if pools = slices.DeleteFunc(pools, func(pool spec.Range) bool { return slices.Contains(filePools, pool) }); len(pools) > 0 {
+				round.Shared(ctx, pools)
+			}
+		}
+	})
+	return round.End()
+}
+
+func insideOf(live *facts.Cluster) (inside probe.Inside) {
+	if live == nil {
+		return inside
+	}
+	if service := rules.DNSService(live); service != nil {
+		inside.DNS, _ = netip.ParseAddr(service.Spec.ClusterIP) // a headless one is left untried
+	}
+	// A policy may rightly keep a pod from answering.
+	guarded := map[string]bool{}
+	for _, policy := range facts.Typed[*networkingv1.NetworkPolicy](live.Objects) {
+		guarded[policy.Namespace] = true
+	}
+	inside.Pods = map[string]netip.Addr{}
+	for _, pod := range live.Pods() {
+		if address, err := netip.ParseAddr(pod.Status.PodIP); err == nil && address.Is4() && !pod.Spec.HostNetwork && kube.PodReady(pod) && !guarded[pod.Namespace] {
+			inside.Pods[pod.Spec.NodeName] = address
+		}
+	}
+	return inside
+}

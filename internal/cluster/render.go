@@ -1,0 +1,76 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/netip"
+	"path"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/slipway-k8s/slipway/internal/addon"
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/redact"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// Render gives the text files of a first apply, as hosts/NAME/PATH and addons/NAME.yaml. It needs no host, and source may be nil.
+// They come from the very graph that apply would run, over hosts that are taken to be facts.Plain.
+func Render(ctx context.Context, file *spec.File, source artifact.Source) (files node.Files, err error) {
+	if findings := Unsupported(file); len(findings) > 0 {
+		return nil, refuse(findings...)
+	}
+	s := &Site{file: file, distribution: distributions[file.Kubernetes.Distribution], secrets: new(redact.Set)}
+	for _, entry := range file.Hosts {
+		s.machines = append(s.machines, &machine{Host: entry, facts: facts.Plain(entry.Name, netip.PrefixFrom(entry.Address, 24))})
+	}
+	picker := &artifact.Picker{Source: source, Versions: map[spec.Component]spec.Version{spec.ComponentKubernetes: file.Kubernetes.Version}}
+	maps.Copy(picker.Versions, file.Versions)
+	version := file.Kubernetes.Version
+	if source != nil {
+		version = picker.Component(spec.ComponentKubernetes).Version
+	}
+	cluster, err := s.model(version)
+	if err != nil {
+		return nil, err
+	}
+	g, err := s.build(ctx, cluster, picker, Request{})
+	if err := errors.Join(picker.Err(), err); err != nil {
+		return nil, err
+	}
+	for _, step := range g.Steps() {
+		if renderer, ok := g.tasks[step].(node.Renderer); ok {
+			rendered, renderErr := renderer.Render()
+			for _, entry := range rendered {
+				if entry.Path = path.Join("hosts", step.Host, entry.Path); entry.Secret {
+					entry.Text = "# This file holds a secret, and is left out.\n"
+				}
+				files = append(files, entry)
+			}
+			err = errors.Join(err, renderErr)
+		}
+	}
+	for _, part := range append(g.addons, g.network) {
+		if len(part.Settings) > 0 {
+			text, renderErr := settingsOf(part)
+			files, err = append(files, node.File{Path: "addons/" + part.Name + ".yaml", Mode: 0o644, Text: text}), errors.Join(err, renderErr)
+		}
+	}
+	return files, err
+}
+
+func settingsOf(part addon.Addon) (string, error) {
+	var documents []string
+	for _, item := range part.Settings {
+		text, err := yaml.Marshal(item.Object)
+		if err != nil {
+			return "", err
+		}
+		documents = append(documents, string(text))
+	}
+	return strings.Join(documents, "---\n"), nil
+}

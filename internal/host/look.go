@@ -1,0 +1,109 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Question is a fixed script that only looks. Only this package can make one, so the list below is closed.
+type Question struct{ script string }
+
+// What a survey asks. Each needs only coreutils, util-linux, iproute2, grep, sed and systemd, or is empty without its tool.
+var (
+	AskMachine   = Question{`uname -m`}
+	AskHostname  = Question{`read -r name </proc/sys/kernel/hostname; echo "$name"`}
+	AskCores     = Question{`nproc`}
+	AskContainer = Question{`read -r name </run/systemd/container && echo "$name"`}
+	AskLinks     = Question{`ip -json -details address show`}
+	AskRoutes    = Question{`ip -json -4 route show`}
+	// AskListeners names processes only on a host that is no node, as that takes a walk through /proc.
+	AskListeners = Question{`[ -e /etc/kubernetes/kubelet.conf ] || set -- --processes; ss --no-header --listening --numeric --tcp --udp "$@"`}
+	// AskDisks gives a line for each data folder: its path, block size, blocks, free blocks, inodes and free inodes.
+	AskDisks = Question{`for d in /var/lib/kubelet /var/lib/containerd /var/lib/etcd; do [ -e $d ] || d=/var/lib; set -- "$@" $d; done; stat -fc '%n %S %b %a %c %d' "$@"`}
+	// AskUnits gives the state of the services that bear on a node.
+	AskUnits = Question{`systemctl show --property=Id,ActiveState,LoadState,ExecStartPre containerd.service kubelet.service`}
+	// AskSwapAtBoot names what would bring swap back. Of fstab it gives only the device.
+	AskSwapAtBoot = Question{`sed -nE 's/^[[:space:]]*([^#[:space:]]+)[[:space:]]+[^[:space:]]+[[:space:]]+swap[[:space:]].*/\1 in \/etc\/fstab/p' /etc/fstab
+		for f in /etc/systemd/system/*.wants/*.swap /run/systemd/generator/*.wants/dev-zram*.swap /etc/systemd/system/*.wants/zram*.service /etc/systemd/system/*.wants/dphys-swapfile.service; do
+		[ ! -e "$f" ] || echo "the unit ${f##*/}"; done`}
+	// AskKernel gives "NAME present", "NAME loadable" or "NAME missing" for each feature.
+	AskKernel = Question{`feature() { if [ -e /sys/module/$1 ] || [ -e "$2" ] || grep -qsw $1 /proc/filesystems "/lib/modules/$release/modules.builtin"; then echo $1 present
+		elif modprobe --dry-run --quiet $1; then echo $1 loadable; else echo $1 missing; fi; }
+		read -r release </proc/sys/kernel/osrelease; feature overlay; feature br_netfilter /proc/sys/net/bridge; feature vxlan; feature ip_vs /proc/net/ip_vs
+		if [ -e /sys/fs/cgroup/memory ] || grep -qsw memory /sys/fs/cgroup/cgroup.controllers; then echo memory present; else echo memory missing; fi`}
+	// AskSysctlsAtBoot gives the files in the order in which systemd applies them.
+	AskSysctlsAtBoot = Question{`PATH=/usr/lib/systemd:/lib/systemd systemd-sysctl --cat-config --no-pager`}
+	// AskIPTables names the back ends that hold rules.
+	AskIPTables = Question{`if read -r table </proc/net/ip_tables_names && iptables-legacy-save | grep -q '^-A'; then echo legacy; if iptables-nft-save | grep -q '^-A'; then echo nft; fi; fi`}
+	// AskRuntimeProxy gives the proxy variables that containerd starts with. A proxy's URL may hold a password, so it is left out.
+	AskRuntimeProxy = Question{`{ systemctl show-environment; systemctl show --value --property=Environment containerd.service | tr ' ' '\n'; } | grep -ioE '^(https?_proxy=.|no_proxy=.*)'
+		sed -n 's/^NO_PROXY=/own:&/p' /etc/containerd/slipway-proxy.env`}
+	AskCNI            = Question{`ls -d /opt/cni/bin/* /etc/cni/net.d/*.conf* /var/lib/cni/networks/*`}
+	AskCNIConfig      = Question{`set -- /etc/cni/net.d/*.conf*; cat "$1"`}
+	AskKubeletSetting = Question{`grep -hsE '^(cgroupDriver|clusterDomain|resolvConf|failSwapOn|failCgroupV1):' /var/lib/kubelet/config.yaml /etc/kubernetes/kubelet-config.yaml /etc/kubernetes/kubelet.conf.d/*.conf`}
+	// AskResolvers gives "FILE:nameserver ADDRESS" from the files that may know name servers.
+	AskResolvers = Question{`grep -sH '^nameserver' /etc/resolv.conf /run/systemd/resolve/resolv.conf /run/NetworkManager/no-stub-resolv.conf /run/dnsmasq/resolv.conf /etc/kubernetes/resolv.conf`}
+	// AskUnmanaged starts with "active" when NetworkManager runs.
+	AskUnmanaged = Question{`if [ -e /run/NetworkManager ] && systemctl is-active NetworkManager; then grep -hs '^unmanaged-devices' /etc/NetworkManager/NetworkManager.conf /etc/NetworkManager/conf.d/*.conf; fi`}
+	// AskFirewall gives the name of the firewall that is on, then what it lets in.
+	AskFirewall = Question{`if [ -e /etc/ufw ] && grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf; then echo ufw; ufw show added
+		elif [ -e /run/firewalld ] && systemctl is-active --quiet firewalld; then echo firewalld; firewall-cmd --permanent --zone=trusted --list-sources; firewall-cmd --permanent --list-ports; fi`}
+	AskCertificates = Question{`set -- /etc/kubernetes/*.conf /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /var/lib/kubelet/pki/kubelet-client-current.pem; ` + publicParts}
+	// AskServiceAddresses gives kube-proxy's rules for load-balancer addresses.
+	AskServiceAddresses = Question{`iptables-save -t nat | grep -E '(loadbalancer|external) IP'; nft list map ip kube-proxy service-ips | grep -E ': goto external-'; ip -oneline -4 address show kube-ipvs0`}
+	// AskLock is not empty while a command of Slipway's is at work.
+	AskLock     = Question{`[ ! -e ` + LockPath + ` ] || flock --shared --nonblock ` + LockPath + ` true || echo held`}
+	AskPrograms = Question{`cat /proc/[0-9]*/comm`}
+	// AskServices describes every service that systemd has loaded.
+	AskServices = Question{`systemctl show --all --property=Id,ActiveState,MainPID,ExecStart,FragmentPath,DropInPaths,EnvironmentFiles '*.service'`}
+)
+
+// LockPath is the file whose flock a long command holds.
+const LockPath = "/run/slipway/kubeadm.lock"
+
+// publicParts prints each file's name, then its certificates and a kubeconfig's server. Keys never leave the host.
+const publicParts = `sed -sn -e '1F' -e '/^-----BEGIN CERTIFICATE-----/,/^-----END CERTIFICATE-----/p' -e '/^ *\(client-certificate\(-data\)\?\|server\): /p' "$@" || true`
+
+// Answers are empty for a question that the machine could not answer.
+type Answers map[Question]string
+
+// Look asks many questions in one round trip.
+func (r Reader) Look(ctx context.Context, questions ...Question) (Answers, error) {
+	_, answers, err := r.Survey(ctx, nil, questions)
+	return answers, err
+}
+
+// Survey is Read and Look in one round trip.
+func (r Reader) Survey(ctx context.Context, paths []string, questions []Question) (Texts, Answers, error) {
+	args := slices.Clone(paths)
+	for _, question := range questions {
+		args = append(args, question.script)
+	}
+	// The count tells paths from scripts, so that no path is ever run.
+	body := fmt.Sprintf(`turn=$((turn + 1)); ask() { eval "$f"; }; if [ "$turn" -le %d ]; then %s; else set +eu; ask 2>/dev/null; fi`, len(paths), readBody)
+	parts, err := r.askEach(ctx, "read the host", body, args)
+	texts, answers := Texts{}, Answers{}
+	for i, part := range parts {
+		if i >= len(paths) {
+			answers[questions[i-len(paths)]] = part
+		} else if text, exists := strings.CutPrefix(part, "+"); exists {
+			texts[paths[i]] = text
+		}
+	}
+	return texts, answers, err
+}
+
+const readBody = `if [ -e "$f" ]; then printf +; fi; if [ -f "$f" ]; then cat <"$f"; fi`
+
+// PublicParts is AskCertificates for other files.
+func (r Reader) PublicParts(ctx context.Context, paths ...string) (string, error) {
+	return r.ask(ctx, Script("read certificates", publicParts, paths...))
+}
+
+// List gives the paths of the files in some folders. One that does not exist has none.
+func (r Reader) List(ctx context.Context, folders ...string) ([]string, error) {
+	output, err := r.ask(ctx, Script("list files", `for d; do for f in "$d"/*; do if [ -f "$f" ]; then printf '%s\0' "$f"; fi; done; done`, folders...))
+	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), err
+}

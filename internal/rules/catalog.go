@@ -1,0 +1,121 @@
+package rules
+
+import "slices"
+
+// Rule is what 'slipway explain' and the manual say of one kind of fault.
+type Rule struct {
+	Name string `json:"name"`
+	// Seen has F for the file or manifests, H for hosts and L for the live cluster.
+	Seen  string `json:"seen"`
+	Fault string `json:"fault"`
+	Fix   string `json:"fix"`
+	// Required is true where a run cannot go on without what the rule asks for, so it cannot be waived.
+	Required bool `json:"required,omitempty"`
+	// Causes are the rules whose findings are folded under this one's, when both are about the same hosts.
+	Causes []string `json:"causes,omitempty"`
+}
+
+var (
+	podTraffic = []string{"overlay-broken", "dns-broken"}
+	noNetwork  = []string{"cni-missing", "node-not-ready", "overlay-broken", "dns-broken"}
+	noKubelet  = []string{"node-not-ready", "api-unreachable", "cni-missing", "overlay-broken", "dns-broken"}
+)
+
+// Catalog is every rule. A cause stands before what it can cause, and reports follow this order.
+var Catalog = []Rule{
+	{"unknown-field", "F", "A key that the file or an object does not have, usually a typo.", "Use the nearest real key, which the finding gives.", true, nil},
+	{"invalid-value", "F", "A value of the wrong form: no address, a backwards range, an unknown role, a name that is no DNS name.", "Correct it as the finding says.", true, nil},
+	{"not-supported", "F H", "Something that the file may say, and that this Slipway cannot build or change.", "Take it out of the file, or put the earlier value back.", true, nil},
+	{"duplicate-host", "F H", "One name or address twice, or two entries that reach one machine.", "Give each machine one entry.", true, nil},
+	{"no-control-plane", "F", "No Linux host has the role control-plane.", "Give one, three or five hosts that role.", true, nil},
+	{"endpoint-required", "F L", "Several control-plane hosts have no address that outlives any one of them.", "Give the API a VIP or a balancer.", true, nil},
+	{"pool-overlaps-host", "F L", "A pool holds a host's address, so a Service can take over the node and its API server.", "Move the pool to the free range that the finding gives.", false, noKubelet},
+	{"vip-conflict", "F H L", "The VIP is a host's address, is in a pool, or another machine answers ARP for it.", "Use a free address, or take it off the other machine.", false, []string{"api-unreachable", "node-not-ready", "dns-broken"}},
+	{"pool-overlaps-pool", "F L", "Two pools share addresses. MetalLB then refuses both.", "Give each address to one pool.", false, []string{"pool-exhausted"}},
+	{"leftover-cluster", "H", "Another cluster's files, bridges or CNI state are on a host. Slipway never overwrites them.", "Remove them, or reinstall the host.", true, []string{"port-in-use", "cidr-overlap"}},
+	{"address-not-on-host", "H", "A host's address in the file is on none of its interfaces.", "Use one of the addresses that the finding lists.", false, []string{"vip-off-subnet", "pool-off-subnet", "port-blocked"}},
+	{"cidr-overlap", "F H L", "The pod or service range overlaps the other, a host, the VIP, a pool, a host's route or its name server.", "Use the free range that the finding gives. A live cluster cannot change its ranges.", false, podTraffic},
+	{"pod-cidr-too-small", "F L", "The pod range has fewer blocks than there are nodes.", "Use a larger range.", false, noNetwork},
+	{"vip-off-subnet", "H", "A control-plane host is not on the VIP's segment, so it could not announce it.", "Use an address of the subnet that they share, or your own balancer.", false, nil},
+	{"pool-off-subnet", "H L", "No node is on a layer-2 pool's segment, so nobody hears its announcements.", "Use addresses of the nodes' subnet.", false, nil},
+	{"pool-address-in-use", "H", "A pool holds the gateway, or an address that another machine answers ARP for.", "Leave that address out, and keep the pool outside the DHCP range.", false, nil},
+	{"bgp-peer-twice", "F", "Calico and MetalLB peer with one router from one address.", "Keep the router in one of them.", false, nil},
+	{"os-unsupported", "H", "A release that is too old, another architecture, or no systemd.", "Use " + supportedSystems + ".", false, nil},
+	{"cloned-identity", "H", "Two hosts share a machine ID, product UUID or MAC address.", "Give the clone an identity of its own.", false, []string{"port-blocked", "overlay-broken", "dns-broken"}},
+	{"clock-skew", "H L", "A clock is more than 30 seconds off, so new certificates and tokens may be refused.", "Synchronise the clocks.", false, []string{"cert-expiring", "api-unreachable", "node-not-ready"}},
+	{"cert-expiring", "H L", "A certificate, also one in a kubeconfig, ends within 30 days (a warning) or has ended (an error).", "Renew it with kubeadm, and restart the control plane's pods.", false, append([]string{"etcd-member-dead"}, noKubelet...)},
+	{"cert-missing-name", "L", "An API server's certificate lacks the endpoint, so clients refuse it.", "Make the certificate again, with that name.", false, []string{"api-unreachable"}},
+	{"resources-low", "H L", "Too few cores, or too little memory, disk or inodes.", "Add some, or free some.", false, noKubelet},
+	{"cgroup-v1", "H", "The kubelet of Kubernetes 1.35 and later refuses cgroup v1.", "Boot with cgroup v2. Waiving the rule sets what the kubelet needs instead.", false, noKubelet},
+	{"kernel-feature-missing", "H L", "The kernel lacks overlay, br_netfilter, vxlan, ip_vs for IPVS, or the memory cgroup.", "apply loads a module that is installed. Otherwise install it.", false, append([]string{"forwarding-off"}, noNetwork...)},
+	{"runtime-misconfigured", "H L", "containerd has its CRI turned off, as Docker's package does, or its cgroup driver is not the kubelet's.", "apply writes the configuration, and keeps the old one.", false, noKubelet},
+	{"swap-enabled", "H L", "Swap is on, or returns at boot from fstab, a unit or zram. The kubelet then does not start.", "apply turns it off for good.", false, noKubelet},
+	{"port-in-use", "H", "A process holds a port that the cluster needs.", "Stop the process that the finding names.", false, []string{"port-blocked"}},
+	{"port-blocked", "H L", "A firewall drops TCP or UDP between two nodes.", "apply opens ufw and firewalld to the cluster. Open any other firewall yourself.", false, podTraffic},
+	{"mtu-mismatch", "H L", "Small packets pass between nodes, and large ones are lost.", "For a new cluster, apply fits the pod network to the smallest link. Otherwise make the MTUs agree.", false, podTraffic},
+	{"resolver-loop", "H L", "Pods inherit a name server on the loopback, so CoreDNS forwards to itself and exits.", "apply gives the kubelet a file with the real name servers.", false, []string{"dns-broken"}},
+	{"proxy-exceptions", "F H L", "The no-proxy list lacks nodes, the cluster's ranges or .svc.", "apply adds them.", false, nil},
+	{"networkmanager-interferes", "H", "NetworkManager may take over the pod network's interfaces.", "apply tells it to leave them alone.", false, nil},
+	{"forwarding-off", "H L", "Forwarding or bridge filtering is off, or will be after a reboot.", "apply turns both on for good.", false, podTraffic},
+	{"node-address-is-vip", "L", "The kubelet or the pod network took the VIP for the node's own address.", "Pin both to the node's real address.", false, podTraffic},
+	{"etcd-member-dead", "H L", "An etcd member is down. That blocks joins, and puts the quorum at risk.", "Bring it back, or remove it from etcd.", true, []string{"api-unreachable"}},
+	{"host-unreachable", "H", "SSH fails: no route, refused, a key rejected, a changed host key or no sudo.", "The finding says which.", true, []string{"node-not-ready"}},
+	{"api-unreachable", "H L", "An API server is down: its pod crashes, nobody holds the VIP, or a Service took a node's address.", "The finding gives the cause, and a fix that needs no API.", true, []string{"dns-broken"}},
+	{"cni-range-mismatch", "L", "A node's part of the pod range is outside the pod network's range.", "Set the pod network to the cluster's range.", false, noNetwork},
+	{"cni-missing", "L", "No pod network is installed, or one of its programs is missing. Nodes stay NotReady, or pods do not start.", "Install it.", false, []string{"node-not-ready", "overlay-broken", "dns-broken"}},
+	{"node-not-ready", "L", "A node is not ready, for a reason that no other rule names.", "Read its kubelet's journal.", false, podTraffic},
+	{"overlay-broken", "L", "Pods on two nodes cannot talk. With broken VXLAN checksum offload, ping works and TCP does not.", "Check routes and firewalls between them, then turn that offload off.", false, []string{"dns-broken"}},
+	{"dns-broken", "L", "The cluster's own names do not resolve.", "Mend CoreDNS, or the path to it.", false, nil},
+	{"strict-arp-off", "L", "In IPVS mode without strict ARP, every node answers for layer-2 pool addresses.", "apply sets it on a new cluster. Otherwise set it in kube-proxy's ConfigMap.", false, nil},
+	{"pool-not-advertised", "F L", "A pool has no advertisement, or an advertisement names a pool that does not exist.", "Add or correct the advertisement.", false, nil},
+	{"no-announcer", "L", "Every node is labelled to be left out of load balancers.", "apply removes the label where there are no workers. Otherwise remove it yourself.", false, nil},
+	{"pool-exhausted", "L", "A LoadBalancer Service gets no address.", "Make a pool larger, or delete a Service.", false, nil},
+	{"reference-missing", "F L", "An object needs a Namespace, ConfigMap or Secret that does not exist. From files it is a warning.", "Create it, or correct the name.", false, nil},
+	{"selector-matches-nothing", "F L", "A Service selects no pod. It is an error when a typo is the only difference, such as port-of for part-of.", "Correct the selector.", false, nil},
+	{"target-port-unknown", "F L", "A Service targets a port name that no selected container has.", "Use a name that they have, or the number.", false, nil},
+	{"ingress-backend-missing", "F L", "An Ingress names a Service or port that does not exist.", "Use the Service's name and its own port.", false, nil},
+	{"ingress-class-missing", "L", "An Ingress names a class that does not exist, or none where there is no default.", "Name a class that exists.", false, nil},
+	{"windows-unsupported", "F", "Windows as a control-plane host, or with k3s.", "Make it a worker of a kubeadm cluster.", false, nil},
+	{"windows-vxlan", "F", "With Windows hosts, flannel needs a VNI of 4096 or more and UDP port 4789.", "Leave both out of the file.", false, nil},
+	{"daemonset-without-os", "F", "A DaemonSet selects no operating system, in a cluster with Windows nodes.", "Add a node selector for Linux.", false, nil},
+	{"address-from-dhcp", "H L", "A control-plane host's address is leased, or has changed under etcd.", "Make it static, or reserve it.", false, nil},
+	{"iptables-split", "H L", "Both the legacy and the nft back end of iptables hold rules, and each can drop what the other allows.", "Move all rules to one.", false, nil},
+	{"slow-etcd-disk", "H L", "A synced write takes more than 10 ms, so etcd may lose its leader.", "Give etcd an SSD of its own.", false, nil},
+	{"even-control-plane", "F L", "2, 4 or 6 etcd members are no safer than one fewer.", "Use an odd number.", false, nil},
+	{"workload-not-ready", "L", "Pods are not ready, for a reason that no other rule names.", "Read the pod's events and log.", false, nil},
+	{"version-unsupported", "F L", "An unknown release, a downgrade or a skipped minor release is an error. One past its end of life is a warning.", "Move one minor release at a time.", false, nil},
+}
+
+// Names are the rules', in the catalog's order.
+func Names() (names []string) {
+	for _, rule := range Catalog {
+		names = append(names, rule.Name)
+	}
+	return names
+}
+
+var ranks = func() map[string]int {
+	ranks := map[string]int{}
+	for i, rule := range Catalog {
+		ranks[rule.Name] = i
+	}
+	return ranks
+}()
+
+// Lookup finds a rule by name.
+func Lookup(name string) (Rule, bool) {
+	if rank, ok := ranks[name]; ok {
+		return Catalog[rank], true
+	}
+	return Rule{}, false
+}
+
+func waivable(name string) bool {
+	rule, ok := Lookup(name)
+	return ok && !rule.Required
+}
+
+func causes(cause, effect string) bool {
+	rule, _ := Lookup(cause)
+	return slices.Contains(rule.Causes, effect)
+}

@@ -1,0 +1,47 @@
+//go:build e2e && linux
+
+package e2e
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// BenchmarkBlankHosts has the demo's six hosts, with no cluster on them.
+func BenchmarkBlankHosts(b *testing.B) { benchmarkLook(b, demoSite(b).up(), "check") }
+
+// BenchmarkDemo shares one cluster of three control-plane hosts and three workers.
+func BenchmarkDemo(b *testing.B) {
+	s := demoSite(b).up()
+	if s.onLAN(program, "status").code != 0 {
+		s.slipway(0, "apply")
+	}
+	s.saveKubeconfig()
+	for _, args := range [][]string{{"doctor"}, append(slices.Clone(byKubeconfig), "--no-probes"), byKubeconfig} {
+		benchmarkLook(b, s, args...)
+	}
+	b.Run("failover", func(b *testing.B) { benchmarkFailover(b, s) })
+}
+
+func reportTimes(b *testing.B, times []time.Duration) {
+	b.Log(times)
+	slices.Sort(times)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(times[len(times)/2].Seconds(), "median-s")
+	b.ReportMetric(times[len(times)-1].Seconds(), "worst-s")
+}
+
+// benchmarkLook times a command on the demo, from its start to its exit.
+func benchmarkLook(b *testing.B, s site, args ...string) {
+	b.Run(strings.Join(args, " "), func(b *testing.B) {
+		var times []time.Duration
+		for b.Loop() {
+			begun := time.Now()
+			site{b, s.folder, s.transcript}.slipway(0, args...)
+			times = append(times, time.Since(begun))
+		}
+		reportTimes(b, times)
+	})
+}
