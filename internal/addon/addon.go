@@ -37,6 +37,8 @@ type Addon struct {
 type Stage struct {
 	Title string
 	Items []*unstructured.Unstructured
+	// Task is work in place of Items, or nil.
+	Task kube.Task
 	// Ready is a further condition, or nil.
 	Ready func(context.Context, *kube.Reader) error
 }

@@ -87,7 +87,11 @@ func (g *graph) anyNodeReady(ctx context.Context) bool {
 
 func (g *graph) stages(part addon.Addon, last *plan.Step) *plan.Step {
 	for _, stage := range part.Stages {
-		last = g.inCluster(stage.Title, kube.Objects{Items: stage.Items}, func(ctx context.Context, api *kube.Reader) error {
+		task := stage.Task
+		if task == nil {
+			task = kube.Objects{Items: stage.Items}
+		}
+		last = g.inCluster(stage.Title, task, func(ctx context.Context, api *kube.Reader) error {
 			if err := api.AwaitWorkloads(ctx, g.request.Wait, stage.Items); err != nil || stage.Ready == nil {
 				return err
 			}

@@ -41,6 +41,7 @@ func Build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 		NodeImages: []artifact.ImageName{speakerImage}, WorkloadImages: []artifact.ImageName{controllerImage},
 		Stages: []addon.Stage{
 			{Title: "Start MetalLB", Items: slices.DeleteFunc(items, isSpeaker)},
+			{Title: "Start MetalLB's webhook", Task: firstCertificate{}},
 			{Title: "Announce the address pools", Items: append(speakers, pools(cluster.LoadBalancer.Pools)...)},
 		},
 	}, err
