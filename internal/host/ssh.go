@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -94,9 +95,12 @@ func (t *sshTransport) becomeRoot(ctx context.Context, login Login) error {
 	// sudo's own PATH lacks /usr/local on some systems, and kubeadm would copy a login's proxy into the control plane.
 	environment := []string{"env", "--unset=HTTP_PROXY", "--unset=HTTPS_PROXY", "--unset=http_proxy", "--unset=https_proxy", "LC_ALL=C", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 	var stdout, stderr strings.Builder
-	for _, t.prefix = range [][]string{environment, append([]string{"sudo", "-n", "--"}, environment...)} {
+	prefixes := [][]string{append([]string{"sudo", "-n", "--"}, environment...), environment}
+	if login.User == "root" {
+		slices.Reverse(prefixes)
+	}
+	for _, t.prefix = range prefixes {
 		stdout.Reset()
-		stderr.Reset()
 		err := t.Run(ctx, []string{"id", "-u"}, nil, &stdout, &stderr)
 		switch {
 		case err == nil && stdout.String() == "0\n":

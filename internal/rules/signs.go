@@ -32,10 +32,10 @@ var knownSigns = []struct {
 	{"slow-etcd-disk", Warning, regexp.MustCompile(`slow fdatasync`), "etcd keeps waiting more than a second for its disk", diskFix, 3},
 }
 
-func signs(s Site) (findings Findings) {
+func (s Site) signs(onHosts Findings) (findings Findings) {
 	// What the hosts show says more.
 	named := map[[2]string]bool{}
-	for _, finding := range s.onHosts() {
+	for _, finding := range onHosts {
 		for _, host := range finding.Hosts {
 			named[[2]string{finding.Rule, host}] = finding.Severity == Error
 		}

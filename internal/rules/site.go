@@ -39,7 +39,6 @@ var liveRules = []struct {
 	{"node-address-is-vip address-from-dhcp proxy-exceptions", []string{"Node", "Pod"}, planeAddresses},
 	{"etcd-member-dead api-unreachable", []string{"Node", "Pod"}, planePods},
 	{"cni-range-mismatch", []string{"Node", facts.NetworkRanges}, cniRangeMismatch},
-	{"cni-missing kernel-feature-missing resolver-loop runtime-misconfigured", []string{"Node", "Pod"}, signs},
 	{"dns-broken", []string{"Pod", "Service"}, dnsServersDown},
 	{"strict-arp-off", []string{facts.ProxySettings, "IPAddressPool", "L2Advertisement"}, strictARPOff},
 	{"no-announcer", []string{"Node", "DaemonSet", "IPAddressPool"}, noAnnouncer},
@@ -58,21 +57,22 @@ var partial = []struct {
 	{[]string{"Service", "Pod"}, "selector-matches-nothing target-port-unknown workload-not-ready"},
 	{[]string{"Ingress", "Service"}, "ingress-backend-missing"},
 	{[]string{facts.ClusterInfo}, "endpoint-required cert-missing-name node-address-is-vip"},
-	{[]string{facts.Events, facts.Logs}, "cni-missing kernel-feature-missing resolver-loop runtime-misconfigured"},
+	{[]string{"Node", "Pod", facts.Events, facts.Logs}, "cni-missing kernel-feature-missing resolver-loop runtime-misconfigured"},
 	{[]string{facts.EtcdMembers}, "etcd-member-dead"},
 	{[]string{facts.Leases}, "clock-skew"},
 }
 
 // OnSite judges hosts and the live cluster. Root causes come first, with their symptoms folded under them.
 func OnSite(s Site) Report {
-	findings, skipped := slices.Concat(s.Found, s.onHosts()), slices.Concat(s.Traffic.Skipped, s.unseenHosts())
+	onHosts := s.onHosts()
+	findings, skipped := slices.Concat(s.Found, onHosts), slices.Concat(s.Traffic.Skipped, s.unseenHosts())
 	for _, rule := range siteRules {
 		findings = append(findings, rule(s)...)
 	}
 	if s.Live == nil {
 		return Report{fold(findings.Waive(s.Waive).ByCause(), nil), mergeSkips(skipped)}
 	}
-	findings = append(findings, s.judge(objectRules)...)
+	findings = slices.Concat(findings, s.judge(objectRules), s.signs(onHosts))
 	for _, rule := range liveRules {
 		if s.canSee(rule.needs...) {
 			findings = append(findings, rule.judge(s)...)

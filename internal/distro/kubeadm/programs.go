@@ -41,6 +41,8 @@ After=network-online.target containerd.service swap.target
 ConditionPathExists=` + kubeletSettings + `
 
 [Service]
+# It speaks only to the cluster, so a proxy that systemd gives to every service must not apply.
+Environment=NO_PROXY=*
 EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
 EnvironmentFile=-/etc/default/kubelet
 %sExecStart=/usr/local/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=` + kubeletConf + ` \
