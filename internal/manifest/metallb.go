@@ -48,7 +48,7 @@ type Advertisement struct {
 // Advertisements are those among some objects.
 func Advertisements(objects []Object) (list []Advertisement) {
 	for _, object := range objects {
-		if object.Is("L2Advertisement.metallb.io") || object.Is("BGPAdvertisement.metallb.io") {
+		if object.Typed == nil && (object.Is("L2Advertisement.metallb.io") || object.Is("BGPAdvertisement.metallb.io")) {
 			given := SpecOf[struct {
 				Pools     []string               `json:"ipAddressPools"`
 				Selectors []metav1.LabelSelector `json:"ipAddressPoolSelectors"`
@@ -70,7 +70,7 @@ func (a Advertisement) covers(pool Object) bool {
 func Pools(objects []Object) (pools []Pool) {
 	advertisements := Advertisements(objects)
 	for _, object := range objects {
-		if !object.Is("IPAddressPool.metallb.io") {
+		if object.Typed != nil || !object.Is("IPAddressPool.metallb.io") {
 			continue
 		}
 		given := SpecOf[struct {

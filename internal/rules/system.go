@@ -144,11 +144,14 @@ func runtimeMisconfigured(_ Site, n model.Node) verdict {
 }
 
 func runtimeProxy(s Site, n model.Node) verdict {
+	if !n.Facts.Proxied {
+		return verdict{}
+	}
 	exceptions := n.Facts.NoProxy
 	if len(n.Facts.OwnNoProxy) > 0 {
 		exceptions = n.Facts.OwnNoProxy
 	}
-	if gaps := s.Cluster.ProxyGaps(exceptions); n.Facts.Proxied && len(gaps) > 0 {
+	if gaps := s.Cluster.ProxyGaps(exceptions); len(gaps) > 0 {
 		return fault("Add those to NO_PROXY in containerd's unit, and restart it.", "containerd has a proxy, and no exception for %s", some(gaps, 8)).mendable().mild()
 	}
 	return verdict{}

@@ -35,10 +35,11 @@ func (c *Cluster) MissingProxyExceptions() []string {
 		own = append(own, host.Address.String())
 	}
 	var missing []string
+	seen := map[string]bool{"": true, netip.Prefix{}.String(): true}
 	for _, destination := range own {
 		covered := slices.ContainsFunc(c.Proxy.NoProxy, func(exception string) bool { return covers(exception, destination) })
-		if known := destination != "" && destination != (netip.Prefix{}).String(); known && !covered && !slices.Contains(missing, destination) {
-			missing = append(missing, destination)
+		if !covered && !seen[destination] {
+			missing, seen[destination] = append(missing, destination), true
 		}
 	}
 	return missing
