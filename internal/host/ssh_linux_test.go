@@ -78,7 +78,7 @@ func serveCommand(channel ssh.Channel, request *ssh.Request) {
 	if strings.HasSuffix(payload.Line, "'id' '-u'") {
 		payload.Line = "echo 0"
 	}
-	command := exec.Command("sh", "-c", payload.Line)
+	command := exec.Command("sh", "-c", strings.TrimPrefix(payload.Line, "'sudo' '-n' '--' "))
 	command.Stdin, command.Stdout, command.Stderr = channel, channel, channel.Stderr()
 	_ = command.Run()
 	_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{uint32(command.ProcessState.ExitCode())}))
