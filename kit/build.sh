@@ -5,12 +5,14 @@ shopt -s inherit_errexit
 cd "$(dirname "$0")"
 
 kubernetes=1.34.3
+# The release before it, to upgrade from.
+earlier=1.33.4
 traefik=3.7.1
-debian_packages=busybox,catatonit,conntrack,curl,ipset,iptables,keepalived,netbase,nftables
+debian_packages=busybox,conntrack,curl,ipset,iptables,keepalived,netbase,nftables
 
 cache="${SLIPWAY_CACHE:?run this through make}/kit"
 digest() { sha256sum | cut -c1-12; }
-bundle="$cache/bundle-$(cat build.sh pack/*.go tools/*/go.* ../internal/artifact/{index,write}.go | digest).tar"
+bundle="$cache/bundle-$(cat build.sh pack/*.go tools/*/*go* ../internal/artifact/{index,write}.go | digest).tar"
 
 mkdir -p "$cache"
 exec 9>"$cache/lock"
@@ -30,7 +32,7 @@ mkdir "$stage"
 # With FOLDER/NAME, it builds only that module's programs out of tools/FOLDER.
 tool() {
   local folder=tools/${1%/*} name=${1#*/} module=$2 cgo=$3 tags=$4 ldflags=$5 version built programs=(tool)
-  built="$cache/$name-$({ cat "$folder"/go.*; echo "$*"; } | digest)"
+  built="$cache/$name-$({ cat "$folder"/*go*; echo "$*"; } | digest)"
   if [ ! -e "$built/VERSION" ]; then
     version=$(go -C "$folder" list -m -f '{{.Version}}' "$module")
     echo "kit: building $name $version" >&2
@@ -61,10 +63,16 @@ debian() {
 }
 
 debian
-mkdir "$stage"/{kubernetes,traefik}
-prefix=$(./conda.sh kubernetes-{server,node,client}=$kubernetes)
-ln -s "$prefix"/bin/* "$stage/kubernetes/"
-echo $kubernetes >"$stage/kubernetes/VERSION"
+mkdir "$stage"/{kubernetes,earlier,pause,traefik}
+for part in kubernetes earlier; do
+  prefix=$(./conda.sh kubernetes-{server,node,client}="${!part}")
+  ln -s "$prefix"/bin/* "$stage/$part/"
+  echo "${!part}" >"$stage/$part/VERSION"
+done
+
+source=$(go -C "$cache" mod download -json k8s.io/kubernetes@v$kubernetes | sed -n 's/^\t"Dir": "\(.*\)",$/\1/p')/build/pause
+sed -n 's/^TAG ?= //p' "$source/Makefile" >"$stage/pause/VERSION"
+gcc -Os -s -static -DVERSION="v$(cat "$stage/pause/VERSION")" -o "$stage/pause/pause" "$source/linux/pause.c"
 prefix=$(./conda.sh traefik=$traefik)
 strip -o "$stage/traefik/traefik" "$prefix/bin/traefik"
 echo $traefik >"$stage/traefik/VERSION"
@@ -76,9 +84,10 @@ tool cni-plugins github.com/containernetworking/plugins 0 '' ''
 tool crictl sigs.k8s.io/cri-tools 0 '' '-X sigs.k8s.io/cri-tools/pkg/version.Version=@'
 tool etcd go.etcd.io/etcd/server/v3 0 '' ''
 tool flannel-cni github.com/containernetworking/plugins 0 '' ''
-# These three share one module and one set of flags, so that Kubernetes' client is compiled once and not three times.
+tool coredns github.com/coredns/coredns 0 grpcnotrace ''
+
+# These two share one module and one set of flags, so that Kubernetes' client is compiled once for both.
 tags=netgo,osusergo,grpcnotrace
-tool network/coredns github.com/coredns/coredns 1 $tags "$static"
 tool network/metallb go.universe.tf/metallb 1 $tags "$static" config/manifests/metallb-native.yaml
 tool network/flannel github.com/flannel-io/flannel 1 $tags "$static -X github.com/flannel-io/flannel/pkg/version.Version=@" Documentation/kube-flannel.yml
 

@@ -17,8 +17,13 @@ func (k kit) components() []artifact.Component {
 	on := func(name, reference, part, program, path string, below ...layer) artifact.Image {
 		return k.image(name, reference, entry(path), append(below, k.single(path, k.read(part, program)))...)
 	}
-	kubernetes := func(name string, below ...layer) artifact.Image {
-		return on(name, tagged("registry.k8s.io/"+name, "kubernetes"), "kubernetes", name, "/usr/local/bin/"+name, below...)
+	kubernetes := func(part string) artifact.Component {
+		image := func(name string, below ...layer) artifact.Image {
+			return on(name, tagged("registry.k8s.io/"+name, part), part, name, "/usr/local/bin/"+name, below...)
+		}
+		return artifact.Component{Name: spec.ComponentKubernetes, Version: k.version(part), Files: k.programs(part, "kubeadm", "kubelet", "kubectl"), Images: []artifact.Image{
+			image("kube-apiserver", base), image("kube-controller-manager", base), image("kube-scheduler", base), image("kube-proxy", base, network),
+		}}
 	}
 	built := func(name spec.Component, files []artifact.File, images ...artifact.Image) artifact.Component {
 		return artifact.Component{Name: name, Version: k.version(string(name)), Files: files, Images: images}
@@ -28,13 +33,12 @@ func (k kit) components() []artifact.Component {
 		return artifact.Component{Name: name, Version: version, Images: []artifact.Image{k.image(string(name), repository+":"+version.String(), config, layers...)}}
 	}
 	return []artifact.Component{
-		built(spec.ComponentKubernetes, k.programs("kubernetes", "kubeadm", "kubelet", "kubectl"),
-			kubernetes("kube-apiserver", base), kubernetes("kube-controller-manager", base), kubernetes("kube-scheduler", base), kubernetes("kube-proxy", base, network)),
+		kubernetes("kubernetes"), kubernetes("earlier"),
 		built(spec.ComponentContainerd, k.programs("containerd", "containerd", "containerd-shim-runc-v2", "ctr")),
 		built(spec.ComponentRunc, k.programs("runc", "runc")),
 		built(spec.ComponentCNIPlugins, k.programs("cni-plugins", "bridge", "host-local", "loopback", "portmap")),
 		built(spec.ComponentCrictl, k.programs("crictl", "crictl")),
-		built(spec.ComponentEtcd, k.programs("etcd", "etcdctl"),
+		built(spec.ComponentEtcd, k.programs("etcd", "etcdctl", "etcdutl"),
 			on("etcd", "registry.k8s.io/etcd:"+k.version("etcd").String(), "etcd", "server", "/usr/local/bin/etcd", base, k.single("/usr/local/bin/etcdctl", k.read("etcd", "etcdctl")))),
 		built(spec.ComponentCoreDNS, nil, on("coredns", tagged("registry.k8s.io/coredns/coredns", "coredns"), "coredns", "coredns", "/coredns", base)),
 		built(spec.ComponentFlannel, k.manifest("flannel", "kube-flannel.yml"),
@@ -44,8 +48,7 @@ func (k kit) components() []artifact.Component {
 			on("controller", tagged("quay.io/metallb/controller", "metallb"), "metallb", "controller", "/controller", base),
 			on("speaker", tagged("quay.io/metallb/speaker", "metallb"), "metallb", "speaker", "/speaker", base)),
 		built(spec.ComponentTraefik, nil, on("traefik", tagged("docker.io/library/traefik", "traefik"), "traefik", "traefik", "/usr/local/bin/traefik", base)),
-		// No registry here has upstream's pause program, and catatonit -P does the same job.
-		packaged(spec.ComponentPause, "catatonit", "slipway.invalid/kit/catatonit", entry("/usr/bin/catatonit", "-P"), base, k.debianLayer("usr/bin/catatonit")),
+		built(spec.ComponentPause, nil, on("pause", "registry.k8s.io/pause:"+k.version("pause").String(), "pause", "pause", "/pause")),
 		packaged(spec.ComponentKeepalived, "keepalived", "slipway.invalid/kit/keepalived", entry("/usr/sbin/keepalived"), base, k.debianLayer("usr/sbin/keepalived", "usr/bin/curl")),
 		packaged(spec.ComponentBusybox, "busybox", "docker.io/library/busybox", oci.ImageConfig{Cmd: []string{"sh"}}, base),
 	}
