@@ -34,7 +34,7 @@ test: lab-tools unit page
 
 e2e: lab-tools page
 	@kit/need.sh ip nft
-	export CGO_ENABLED=0; $(LAB_TEST) -timeout 120m
+	export CGO_ENABLED=0; $(LAB_TEST) -timeout 240m
 
 bench: lab-tools
 	for nodes in 500 5000; do CGO_ENABLED=0 go test -run '^$$' -bench "Doctor/nodes=$$nodes$$" -benchtime 5x ./internal/rules || exit; done

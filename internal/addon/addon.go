@@ -53,6 +53,10 @@ type Network struct {
 	Traffic func(spec.Network) string
 	// Range finds its pod range in any cluster.
 	Range facts.RangeFinder
+	// Fixed says what the file changes of it that a live cluster cannot change. It is empty when there is nothing.
+	Fixed func(context.Context, *kube.Reader, *model.Cluster) (string, error)
+	// Data are the files and folders that it makes on a node.
+	Data []string
 }
 
 // Release is upstream's manifest, to be changed by small typed patches. It keeps its first error for Items.

@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// fileTime is the time in a file's name.
+const fileTime = "20060102-150405"
+
 // openLog starts the full log of a run. With no path it goes to the user's cache folder.
 func (a *app) openLog(path, cluster string) (*os.File, error) {
 	if path == "" {
@@ -16,7 +19,7 @@ func (a *app) openLog(path, cluster string) (*os.File, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%w; name a file for the log with --log", err)
 		}
-		path = filepath.Join(cache, "slipway", "logs", cluster+"-"+time.Now().Format("20060102-150405")+".log")
+		path = filepath.Join(cache, "slipway", "logs", cluster+"-"+time.Now().Format(fileTime)+".log")
 	}
 	err := os.MkdirAll(filepath.Dir(path), 0o700)
 	var file *os.File

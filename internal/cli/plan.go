@@ -1,47 +1,68 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/backup"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/rules"
+	"github.com/slipway-k8s/slipway/internal/spec"
 	"github.com/slipway-k8s/slipway/internal/ui"
 	"github.com/slipway-k8s/slipway/internal/validate"
 )
 
-// planning is what plan, apply and rehearse start from.
+// planning is what plan, apply, restore and rehearse start from.
 type planning struct {
 	bundlePath string
-	parallel   int
-	wait       time.Duration
-	probe      bool
+	request    *cluster.Request
 
 	input  validate.Result
 	bundle *artifact.Bundle
 }
 
-func planningFlags(command *cobra.Command) *planning {
-	p := new(planning)
+func planningFlags(command *cobra.Command, request *cluster.Request) *planning {
+	p := &planning{request: request}
 	command.Flags().StringVar(&p.bundlePath, "bundle", "", "the bundle that supplies every binary, image and add-on manifest")
-	command.Flags().IntVar(&p.parallel, "parallel", defaultParallel, "how many steps may run at once")
+	command.Flags().IntVar(&request.Parallel, "parallel", defaultParallel, "how many steps may run at once")
 	return p
+}
+
+func (p *planning) scopeFlags(command *cobra.Command) {
+	command.Flags().StringSliceVar(&p.request.Limit, "limit", nil, "change only these hosts, and leave add-ons, manifests and removals for later")
+	command.Flags().BoolVar(&p.request.Prune, "prune", false, "let --yes remove the hosts that have left the file")
+	command.Flags().StringVar(&p.request.Backup, "backup", "", "the file for the backup before an upgrade (default: a new one in the user's configuration folder)")
 }
 
 // open judges the file and opens the bundle, with no connection made. The caller closes the bundle.
 func (p *planning) open(a *app, output format) (err error) {
-	if p.parallel < 1 {
-		return usageError{errors.New("--parallel must be 1 or more")}
-	}
 	if p.input, err = a.load(output); err != nil {
 		return err
+	}
+	if p.request.Backup == "" {
+		folder, _ := os.UserConfigDir() // with none it is the working folder
+		p.request.Backup = filepath.Join(folder, "slipway", "backups", p.input.File.Name+"-"+time.Now().Format(fileTime)+".backup")
+	} else if err := backup.MayReplace(p.request.Backup); err != nil {
+		return err
+	}
+	return p.openBundle(a, output)
+}
+
+func (p *planning) openBundle(a *app, output format) (err error) {
+	if p.request.Parallel < 1 {
+		return usageError{errors.New("--parallel must be 1 or more")}
 	}
 	if err := a.stopOnError(cluster.Unsupported(p.input.File), output); err != nil {
 		return err
@@ -50,11 +71,12 @@ func (p *planning) open(a *app, output format) (err error) {
 		return usageError{errors.New("this Slipway downloads nothing, so it needs --bundle FILE")}
 	}
 	p.bundle, err = artifact.OpenBundle(p.bundlePath)
+	p.request.Source, p.request.Manifests, p.request.Now = p.bundle, p.input.Objects, time.Now()
 	return err
 }
 
 func (p *planning) plan(ctx context.Context, site *cluster.Site) (*cluster.Plan, error) {
-	made, err := site.Plan(ctx, cluster.Request{Source: p.bundle, Manifests: p.input.Objects, Wait: p.wait, Parallel: p.parallel, Now: time.Now(), Probe: p.probe})
+	made, err := site.Plan(ctx, *p.request)
 	if err != nil {
 		return nil, err
 	}
@@ -63,9 +85,12 @@ func (p *planning) plan(ctx context.Context, site *cluster.Site) (*cluster.Plan,
 }
 
 type planReport struct {
-	Findings   rules.Findings `json:"findings"`
-	Version    string         `json:"version"`
-	NewCluster bool           `json:"newCluster"`
+	Findings   rules.Findings   `json:"findings"`
+	Version    spec.Version     `json:"version,omitzero"`
+	NewCluster bool             `json:"newCluster"`
+	Removes    []string         `json:"removes,omitempty"`
+	Strands    []cluster.Volume `json:"strands,omitempty"`
+	Notes      []string         `json:"notes,omitempty"`
 	// Steps are those that change something.
 	Steps []stepReport `json:"steps"`
 }
@@ -77,7 +102,7 @@ type stepReport struct {
 }
 
 func reportOf(made *cluster.Plan) planReport {
-	report := planReport{made.Findings, made.Version.String(), made.NewCluster, []stepReport{}}
+	report := planReport{made.Findings.ByCause(), made.Version, made.NewCluster, made.Removes, made.Strands, made.Notes, []stepReport{}}
 	for _, step := range made.Graph.Steps() {
 		if changes := step.Changes(); len(changes) > 0 {
 			report.Steps = append(report.Steps, stepReport{step.Host, step.Title, changes})
@@ -89,7 +114,16 @@ func reportOf(made *cluster.Plan) planReport {
 func printPlan(w io.Writer, name string, made *cluster.Plan, detail ui.Detail) {
 	ui.Findings(w, made.Findings)
 	ui.Plan(w, made.Graph.Steps(), detail)
+	notes := slices.Clone(made.Notes)
+	for _, volume := range made.Strands {
+		notes = append(notes, fmt.Sprintf("The volume %s (claim: %s) will be out of reach. Its files stay where they are.", volume.Name, cmp.Or(volume.Claim, "none")))
+	}
+	if len(notes) > 0 {
+		fmt.Fprint(w, ui.Printable("\n"+strings.Join(notes, "\n")+"\n"))
+	}
 	switch count := made.Graph.ChangeCount(); {
+	case count == 0 && made.Version.IsZero():
+		fmt.Fprintln(w, "There is nothing to do.")
 	case count == 0:
 		fmt.Fprintf(w, "No changes: the cluster %s is as the file says.\n", name)
 	case made.NewCluster:
@@ -101,14 +135,15 @@ func printPlan(w io.Writer, name string, made *cluster.Plan, detail ui.Detail) {
 
 func (a *app) planCommand() *cobra.Command {
 	command := &cobra.Command{Use: "plan", Short: "Show what apply would do, with diffs", Args: cobra.NoArgs}
-	output, p := outputFlag(command), planningFlags(command)
+	output, p := outputFlag(command), planningFlags(command, new(cluster.Request))
+	p.scopeFlags(command)
 	exitCode := command.Flags().Bool("exit-code", false, "exit with 4 when there are changes")
 	command.RunE = operation(func(command *cobra.Command, _ []string) error {
 		if err := p.open(a, *output); err != nil {
 			return err
 		}
 		defer p.bundle.Close()
-		return a.withSite(command.Context(), p.input.File, *output, p.parallel, func(site *cluster.Site) error {
+		return a.withSite(command.Context(), p.input.File, *output, p.request.Parallel, func(site *cluster.Site) error {
 			made, err := p.plan(command.Context(), site)
 			if err != nil {
 				return err

@@ -12,12 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/lab"
 )
 
 func (a *app) rehearseCommand() *cobra.Command {
 	command := &cobra.Command{Use: "rehearse", Short: "Apply the file to twins of its hosts, then remove them", Args: cobra.NoArgs}
-	p := planningFlags(command)
+	p := planningFlags(command, new(cluster.Request))
 	keep := command.Flags().Bool("keep", false, "leave the lab running, to look around")
 	command.RunE = operation(func(command *cobra.Command, _ []string) (err error) {
 		ctx := command.Context()
@@ -53,7 +54,7 @@ func (a *app) applyInLab(ctx context.Context, name string, p *planning) error {
 	if err != nil {
 		return err
 	}
-	apply := exec.CommandContext(ctx, self, "lab", "exec", "--name", name, "--", self, "apply", "--yes", "--file", a.file, "--bundle", p.bundlePath, "--parallel", strconv.Itoa(p.parallel))
+	apply := exec.CommandContext(ctx, self, "lab", "exec", "--name", name, "--", self, "apply", "--yes", "--file", a.file, "--bundle", p.bundlePath, "--parallel", strconv.Itoa(p.request.Parallel))
 	apply.Stdout, apply.Stderr = os.Stdout, os.Stderr
 	apply.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	apply.Cancel, apply.WaitDelay = func() error { return apply.Process.Signal(os.Interrupt) }, 30*time.Second

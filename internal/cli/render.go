@@ -36,7 +36,7 @@ func (a *app) renderCommand() *cobra.Command {
 			return err
 		}
 		return withOptionalBundle(*bundle, func(source artifact.Source) error {
-			files, err := cluster.Render(command.Context(), input.File, source)
+			files, err := cluster.Render(input.File, source)
 			if err == nil {
 				err = a.writeRendered(args[0], files)
 			}

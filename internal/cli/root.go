@@ -49,6 +49,7 @@ func Main() int {
 func (a *app) commands() []*cobra.Command {
 	return append([]*cobra.Command{
 		a.initCommand(), a.validateCommand(), a.checkCommand(), a.planCommand(), a.applyCommand(), a.verifyCommand(), a.statusCommand(), a.kubeconfigCommand(),
+		a.backupCommand(), a.restoreCommand(), a.rebootCommand(), a.certsCommand(), a.resetCommand(),
 		a.doctorCommand(), a.inspectCommand(), a.renderCommand(), a.explainCommand(), schemaCommand(),
 	}, a.labCommands()...)
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -17,8 +16,13 @@ const defaultParallel = 32
 
 // withSite connects to the file's hosts for work, and reports a refusal as findings.
 func (a *app) withSite(ctx context.Context, file *spec.File, output format, parallel int, work func(*cluster.Site) error) error {
+	return a.openSite(ctx, file, output, cluster.Options{Parallel: parallel}, work)
+}
+
+func (a *app) openSite(ctx context.Context, file *spec.File, output format, options cluster.Options, work func(*cluster.Site) error) error {
 	kube.LogTo(a.log)
-	site, err := cluster.Open(ctx, file, cluster.Options{Log: a.log, Secrets: a.secrets, Parallel: parallel})
+	options.Log, options.Secrets = a.log, a.secrets
+	site, err := cluster.Open(ctx, file, options)
 	if err == nil {
 		defer site.Close()
 		err = work(site)
@@ -27,18 +31,21 @@ func (a *app) withSite(ctx context.Context, file *spec.File, output format, para
 		a.log.Error("refused", "findings", refusal.Findings)
 		return a.stopOnError(refusal.Findings, output)
 	}
+	if errors.As(err, new(cluster.UsageError)) {
+		return usageError{err}
+	}
 	return err
 }
 
 // onSite is the body of a command that uses a cluster as it is.
 func (a *app) onSite(output *format, work func(context.Context, *cluster.Site) error) func(*cobra.Command, []string) error {
 	return operation(func(command *cobra.Command, _ []string) error {
-		input, err := a.load(*output)
+		file, err := a.loadHosts(*output)
 		if err != nil {
 			return err
 		}
 		ctx := command.Context()
-		return a.withSite(ctx, input.File, *output, defaultParallel, func(site *cluster.Site) error { return work(ctx, site) })
+		return a.withSite(ctx, file, *output, defaultParallel, func(site *cluster.Site) error { return work(ctx, site) })
 	})
 }
 
@@ -61,19 +68,4 @@ func (a *app) statusCommand() *cobra.Command {
 		return err
 	})
 	return command
-}
-
-func (a *app) kubeconfigCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "kubeconfig", Short: "Print the admin's kubeconfig", Args: cobra.NoArgs,
-		// Standard output is usually a file, where nobody would see a finding.
-		PreRun: func(*cobra.Command, []string) { a.stdout = a.stderr },
-		RunE: a.onSite(new(formatText), func(ctx context.Context, site *cluster.Site) error {
-			config, err := site.Kubeconfig(ctx)
-			if err == nil {
-				_, err = os.Stdout.Write(config)
-			}
-			return err
-		}),
-	}
 }

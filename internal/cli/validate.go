@@ -45,6 +45,22 @@ func (a *app) load(output format) (validate.Result, error) {
 	return input, a.stopOnError(input.Findings, output)
 }
 
+// loadHosts is load for a command that does not use the manifests, so that a folder with only the cluster file will do.
+func (a *app) loadHosts(output format) (*spec.File, error) {
+	file, err := spec.Load(a.file)
+	if err == nil {
+		_, err = a.withoutManifests(file, output)
+	}
+	return file, err
+}
+
+func (a *app) withoutManifests(file *spec.File, output format) (validate.Result, error) {
+	file.Manifests = nil
+	input := validate.Parsed(file, time.Now())
+	a.secrets.Add(input.Secrets()...)
+	return input, a.stopOnError(input.Findings, output)
+}
+
 func (a *app) stopOnError(findings rules.Findings, output format) error {
 	if !findings.HasError() {
 		return nil

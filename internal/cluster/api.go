@@ -14,6 +14,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/rules"
 )
@@ -94,6 +95,12 @@ func (s *Site) sponsored() (*machine, *kube.Client) {
 	return s.sponsor, s.api
 }
 
+// sponsorship is a distro.Sponsor.
+func (s *Site) sponsorship() (host.Reader, *kube.Client) {
+	m, api := s.sponsored()
+	return m.connection.Reader, api
+}
+
 // reader is nil while there is no cluster.
 func (s *Site) reader() *kube.Reader {
 	if _, api := s.sponsored(); api != nil {
@@ -123,7 +130,7 @@ func (s *Site) needAPI(ctx context.Context, members []*machine, patience time.Du
 		return refuse(rules.At(s.file, rules.Error, "etcd-member-dead", "hosts",
 			fmt.Sprintf("%s holds the cluster, its API is down, and there is no etcd data on %s. If those were members, etcd has lost its quorum. Slipway makes no new cluster over the data that is left.\n%v",
 				members[0].Name, strings.Join(blank, " and "), err),
-			"Bring those hosts back with their disks, or restore etcd from a backup or from /var/lib/etcd on "+members[0].Name+"."))
+			"Bring those hosts back with their disks, or run 'slipway restore' with a backup. 'slipway backup' can still make one from the data on "+members[0].Name+"."))
 	}
 	return refuse(rules.At(s.file, rules.Error, "api-unreachable", "controlPlane",
 		fmt.Sprintf("No API server works %v\nOn %s: %s", err, members[0].Name, s.distribution.Explain(ctx, members[0].connection.Reader)),

@@ -3,153 +3,111 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
-	"strings"
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/slipway-k8s/slipway/internal/artifact"
-	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/node"
-	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-// Request is what to plan for, besides the file.
-type Request struct {
-	Source    artifact.Source
-	Manifests []manifest.Object
-	// Wait is how long a workload may take to start.
-	Wait     time.Duration
-	Parallel int
-	Now      time.Time
-	// Probe also sends test traffic between the hosts.
-	Probe bool
-}
-
-// Plan is an inspected graph that brings the site to what the file says.
-type Plan struct {
-	Graph *plan.Graph
-	// Findings are those that did not stop it.
-	Findings rules.Findings
-	Version  spec.Version
-	// NewCluster is true when it would make new keys and a new etcd.
-	NewCluster bool
-
-	request Request
-	tasks   map[*plan.Step]node.Task
-}
-
-// Plan changes nothing. Its error is a *Refusal when the hosts are not fit for the file.
+// Plan is what brings the site to what the file says. It changes nothing. Its error is a *Refusal when the hosts are not fit for the file.
 func (s *Site) Plan(ctx context.Context, request Request) (*Plan, error) {
 	// A host that does not answer may hold the only copy of the cluster.
 	if findings := s.unreachable(); len(findings) > 0 {
 		return nil, refuse(findings...)
 	}
-	if findings := rules.OnMemberships(s.file, s.memberships()); len(findings) > 0 {
+	if findings := slices.Concat(rules.OnMemberships(s.file, s.memberships()), s.unseenFounders(request)); len(findings) > 0 {
 		return nil, refuse(findings...)
 	}
-	result := &Plan{request: request, NewCluster: len(s.controlMembers()) == 0}
+	result := &Plan{NewCluster: len(s.controlMembers()) == 0}
 	var err error
 	if result.Version, err = s.version(ctx, request.Source); err != nil {
 		return nil, err
 	}
+	live, err := listNodes(ctx, s.reader())
+	if err != nil {
+		return nil, err
+	}
+	if findings := s.skew(live); len(findings) > 0 {
+		return nil, refuse(findings...)
+	}
+	g, err := s.checkedBuild(ctx, result, live, request)
+	if err != nil {
+		return nil, err
+	}
+	if !result.NewCluster {
+		if err := cmp.Or(g.findDepartures(ctx, result), g.guard(ctx)); err != nil {
+			return nil, err
+		}
+	}
+	// What is missing from the source is the cause of whatever else went wrong.
+	if err := g.whole(); err != nil || g.picker.Err() != nil {
+		return nil, cmp.Or(g.picker.Err(), err)
+	}
+	return g.finish(ctx, result)
+}
+
+// checkedBuild judges the hosts, and starts a build for the plan's version.
+func (s *Site) checkedBuild(ctx context.Context, result *Plan, live map[string]*corev1.Node, request Request) (*build, error) {
 	cluster, err := s.model(result.Version)
 	if err != nil {
 		return nil, err
 	}
+	cluster.Unlisted = s.unlistedAddresses(live)
 	if result.Findings = s.judgeHosts(ctx, cluster, request, nil).Findings; ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if result.Findings.HasError() {
 		return nil, refuse(result.Findings...)
 	}
-
-	picker := &artifact.Picker{Source: request.Source, Versions: map[spec.Component]spec.Version{spec.ComponentKubernetes: result.Version}}
-	maps.Copy(picker.Versions, s.file.Versions)
-	graph, err := s.build(ctx, cluster, picker, request)
-	// What is missing from the source is the cause of whatever else went wrong.
+	picker := s.picker(request.Source, result.Version)
+	g, err := s.newBuild(cluster, picker, request)
 	if err := cmp.Or(picker.Err(), err); err != nil {
 		return nil, err
 	}
-	if err := s.sameSettings(graph.installer.Settings()); err != nil {
-		return nil, err
+	g.live = live
+	for name, node := range live {
+		if !isReady(node) && !slices.Contains(namesOf(g.chosen), name) {
+			g.down = append(g.down, name)
+		}
 	}
-	result.Graph, result.tasks = &graph.Graph, graph.tasks
-	return result, result.Graph.Inspect(ctx, request.Parallel)
+	return g, nil
 }
 
-// version is the live cluster's, else the file's, else the source's.
+func (s *Site) picker(source artifact.Source, version spec.Version) *artifact.Picker {
+	picker := &artifact.Picker{Source: source, Versions: map[spec.Component]spec.Version{spec.ComponentKubernetes: version}}
+	maps.Copy(picker.Versions, s.file.Versions)
+	return picker
+}
+
+// unseenFounders refuses a new cluster of which a part is left out.
+func (s *Site) unseenFounders(request Request) (findings rules.Findings) {
+	for i, m := range s.machines {
+		if len(s.controlMembers()) == 0 && m.isControlPlane() && (m.Maintenance || len(request.Limit) > 0) {
+			findings = append(findings, rules.At(s.file, rules.Error, "not-supported", rules.HostSubject(i, "name"),
+				"No host that answers holds the cluster, and Slipway makes a new one only with every control-plane host, such as "+m.Name+".", "Run it without --limit, and with no control-plane host in maintenance."))
+		}
+	}
+	return findings[:min(1, len(findings))]
+}
+
+// version is the file's, else the live cluster's, else the source's.
 func (s *Site) version(ctx context.Context, source artifact.Source) (spec.Version, error) {
-	wanted, members := s.file.Kubernetes.Version, s.controlMembers()
+	members := s.controlMembers()
 	if len(members) == 0 {
-		component, err := source.Component(spec.ComponentKubernetes, wanted)
+		component, err := source.Component(spec.ComponentKubernetes, s.file.Kubernetes.Version)
 		return component.Version, err
 	}
 	// Hosts that have just booted need a while.
-	if err := s.needAPI(ctx, members, 2*time.Minute); err != nil {
-		return spec.Version{}, err
-	}
-	live, err := s.reader().Version(ctx)
-	if findings := s.versionChange(live); err == nil && len(findings) > 0 {
-		err = refuse(findings...)
-	}
-	return live, err
+	return s.liveVersion(), s.needAPI(ctx, members, 2*time.Minute)
 }
 
-func (s *Site) versionChange(live spec.Version) rules.Findings {
-	wanted := s.file.Kubernetes.Version
-	if findings := rules.OnVersionChange(s.file, live); len(findings) > 0 || wanted.IsZero() || wanted == live {
-		return findings
-	}
-	return rules.Findings{rules.At(s.file, rules.Error, "not-supported", "kubernetes.version",
-		fmt.Sprintf("The cluster runs %s, and this Slipway cannot take it to %s.", live, wanted), fmt.Sprintf("Write %s, or leave the version out.", live))}
+// liveVersion is the file's, else the newest that a member has, so that an upgrade that was cut short goes on.
+func (s *Site) liveVersion() spec.Version {
+	return cmp.Or(s.file.Kubernetes.Version, slices.MaxFunc(s.controlMembers(), byVersion).held.Version)
 }
 
-// sameSettings refuses a change that would reach only the hosts that join from now on.
-func (s *Site) sameSettings(wanted string) error {
-	for _, m := range s.controlMembers() {
-		if applied := m.held.Record.Settings; applied != wanted {
-			return refuse(rules.At(s.file, rules.Error, "not-supported", "kubernetes",
-				"The control plane's settings differ from those that "+m.Name+" was set up with, and this Slipway cannot change them on a live cluster:\n"+changedKeys(applied, wanted),
-				"Put the file back as it was, and use the bundle that the cluster was made with."))
-		}
-	}
-	return nil
-}
-
-// changedKeys is a diff without the values that are gone from the file, as one of them may be a secret that this run does not know.
-func changedKeys(applied, wanted string) (text string) {
-	for line := range strings.Lines(node.Diff(applied, wanted)) {
-		if key, _, isPair := strings.Cut(line, ": "); strings.HasPrefix(line, "-") {
-			line = "-  …\n"
-			if isPair {
-				line = key + ": …\n"
-			}
-		}
-		if strings.HasPrefix(line, "-") || strings.HasPrefix(line, "+") {
-			text += line
-		}
-	}
-	return text
-}
-
-// Run does the plan. It first reads through all that it will send, so that a damaged bundle changes no host.
-func (p *Plan) Run(ctx context.Context, observe plan.Observer) error {
-	var blobs []artifact.Blob
-	for step, task := range p.tasks {
-		carrier, carries := task.(node.Carrier)
-		if !carries || len(step.Changes()) == 0 {
-			continue
-		}
-		carried, err := carrier.Blobs()
-		if err != nil {
-			return err
-		}
-		blobs = append(blobs, carried...)
-	}
-	if err := artifact.Check(p.request.Source, blobs); err != nil {
-		return err
-	}
-	return p.Graph.Run(ctx, p.request.Parallel, observe)
-}
+func byVersion(a, b *machine) int { return a.held.Version.Compare(b.held.Version) }

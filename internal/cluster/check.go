@@ -46,13 +46,14 @@ func (s *Site) connections() (list []*host.Host) {
 func (s *Site) Check(ctx context.Context, request Request) (rules.Report, error) {
 	found, version := slices.Concat(s.unreachable(), rules.OnMemberships(s.file, s.memberships())), s.file.Kubernetes.Version
 	planes := s.findPlanes(ctx, s.controlMembers())
-	if api := s.reader(); api != nil {
-		live, err := api.Version(ctx)
-		if err != nil {
-			return rules.Report{}, err
-		}
+	nodes, err := listNodes(ctx, s.reader())
+	if err != nil {
+		return rules.Report{}, err
+	}
+	if s.reader() != nil {
 		// One API server is enough for apply, and doctor speaks of the others.
-		found, version, planes = append(found, s.versionChange(live)...), live, nil
+		version, planes = s.liveVersion(), nil
+		found = append(found, s.skew(nodes)...)
 	} else if request.Source != nil {
 		component, err := request.Source.Component(spec.ComponentKubernetes, version)
 		if version = component.Version; err != nil {
@@ -63,7 +64,7 @@ func (s *Site) Check(ctx context.Context, request Request) (rules.Report, error)
 	if err != nil {
 		return rules.Report{}, err
 	}
-	request.Probe = true
+	request.Probe, cluster.Unlisted = true, s.unlistedAddresses(nodes)
 	report := s.judgeHosts(ctx, cluster, request, planes, found...)
 	if version.IsZero() && slices.ContainsFunc(cluster.Nodes, func(n model.Node) bool { return n.Facts.Systemd && !n.Facts.CgroupV2 }) {
 		report.Skipped = append(report.Skipped, facts.Skipping("hosts have cgroup v1, and neither the file nor --bundle gives a version", "cgroup-v1"))

@@ -14,12 +14,16 @@ import (
 
 // dnsServers names the Deployment that the distribution makes.
 func dnsServers() []*unstructured.Unstructured {
+	return []*unstructured.Unstructured{systemWorkload("Deployment", "coredns")}
+}
+
+func systemWorkload(kind, name string) *unstructured.Unstructured {
 	servers := new(unstructured.Unstructured)
 	servers.SetAPIVersion("apps/v1")
-	servers.SetKind("Deployment")
+	servers.SetKind(kind)
 	servers.SetNamespace(metav1.NamespaceSystem)
-	servers.SetName("coredns")
-	return []*unstructured.Unstructured{servers}
+	servers.SetName(name)
+	return servers
 }
 
 // dnsSpread has DNS servers placed afresh. They all go to the first node that is ready, where they sit out

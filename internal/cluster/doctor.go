@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/slipway-k8s/slipway/internal/facts"
@@ -38,6 +39,13 @@ func (s *Site) Doctor(ctx context.Context, request Request, onFiles ...rules.Fin
 		}
 		return live
 	})
+	unlisted := func(live *facts.Cluster) []netip.Addr {
+		nodes := map[string]*corev1.Node{}
+		for _, node := range live.Nodes() {
+			nodes[node.Name] = node
+		}
+		return s.unlistedAddresses(nodes)
+	}
 	var traffic facts.Traffic
 	var etcd facts.Etcd
 	together(func() {
@@ -47,7 +55,7 @@ func (s *Site) Doctor(ctx context.Context, request Request, onFiles ...rules.Fin
 		}
 	}, func() {
 		if traffic.Skipped = []facts.Skip{facts.Skipping("no probes were sent", probedRules...)}; request.Probe {
-			traffic = sendProbes(ctx, probe.Start(ctx, cluster, s.connections()), filePools, live)
+			traffic = sendProbes(ctx, probe.Start(ctx, cluster, s.connections()), filePools, live, unlisted)
 		}
 	})
 	if site.Traffic = traffic; surveyErr != nil {
@@ -55,7 +63,7 @@ func (s *Site) Doctor(ctx context.Context, request Request, onFiles ...rules.Fin
 	}
 	if site.Live = live(); site.Live != nil {
 		site.Live.SetEtcd(etcd)
-		site.Objects, cluster.Version = site.Live.Objects, site.Live.Version
+		site.Objects, cluster.Version, cluster.Unlisted = site.Live.Objects, site.Live.Version, unlisted(site.Live)
 	} else if len(planes) == 0 {
 		site.Traffic.Skipped = append(site.Traffic.Skipped, facts.Skipping("no control-plane host that answers holds a cluster", rules.NeedingAPI(true)...))
 	} else {
@@ -78,7 +86,7 @@ func doubted(site rules.Site) (names []string) {
 var probedRules = []string{"vip-conflict", "pool-address-in-use", "port-blocked", "mtu-mismatch", "overlay-broken", "dns-broken", "slow-etcd-disk"}
 
 // sendProbes starts with what needs no API, while that is being read.
-func sendProbes(ctx context.Context, round *probe.Round, filePools []spec.Range, live func() *facts.Cluster) facts.Traffic {
+func sendProbes(ctx context.Context, round *probe.Round, filePools []spec.Range, live func() *facts.Cluster, unlisted func(*facts.Cluster) []netip.Addr) facts.Traffic {
 	inside := sync.OnceValue(func() probe.Inside { return insideOf(live()) })
 	together(func() { round.Shared(ctx, filePools) }, func() { round.Paths(ctx, inside) }, func() { round.Disks(ctx) }, func() { round.Services(ctx, inside()) }, func() {
 		if live := live(); live != nil {
@@ -86,6 +94,7 @@ func sendProbes(ctx context.Context, round *probe.Round, filePools []spec.Range,
 			if pools = slices.DeleteFunc(pools, func(pool spec.Range) bool { return slices.Contains(filePools, pool) }); len(pools) > 0 {
 				round.Shared(ctx, pools)
 			}
+			round.ARP(ctx, unlisted(live), netip.Addr{})
 		}
 	})
 	return round.End()

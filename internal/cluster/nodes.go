@@ -1,21 +1,16 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 func listNodes(ctx context.Context, api *kube.Reader) (nodes map[string]*corev1.Node, err error) {
@@ -26,6 +21,11 @@ func listNodes(ctx context.Context, api *kube.Reader) (nodes map[string]*corev1.
 	return nodes, err
 }
 
+// hasMoved is true for a Node that is another machine than the host of its name.
+func hasMoved(node *corev1.Node, entry spec.Host) bool {
+	return kube.NodeAddress(node) != "" && kube.NodeAddress(node) != entry.Address.String()
+}
+
 // deadNodes removes the Nodes of hosts that were seen to be no members. kubeadm refuses to join under a name in use.
 type deadNodes []model.Node
 
@@ -33,13 +33,9 @@ func (d deadNodes) find(ctx context.Context, api *kube.Reader) (dead []*corev1.N
 	nodes, err := listNodes(ctx, api)
 	for _, n := range d {
 		live := nodes[n.Name]
-		if live == nil {
-			continue
+		if live != nil && !hasMoved(live, n.Host) {
+			dead = append(dead, live)
 		}
-		if ready, _ := kube.NodeReady(live); ready && kube.NodeAddress(live) != n.Address.String() {
-			return nil, fmt.Errorf("the node %s is alive at %s, and the file has it at %s; correct the address, or give the new host a name of its own", n.Name, kube.NodeAddress(live), n.Address)
-		}
-		dead = append(dead, live)
 	}
 	return dead, err
 }
@@ -55,104 +51,56 @@ func (d deadNodes) Pending(ctx context.Context, api *kube.Reader) (changes []pla
 func (d deadNodes) Apply(ctx context.Context, api *kube.Client) error {
 	dead, err := d.find(ctx, api.Reader)
 	for _, live := range dead {
-		if err := kube.Retry(ctx, func(ctx context.Context) error { return client.IgnoreNotFound(api.Delete(ctx, live)) }); err != nil {
+		if err := deleteNode(ctx, api, live.Name); err != nil {
 			return err
 		}
 	}
 	return err
 }
 
-// nodeMarks sets the file's labels and taints. It removes only those that an earlier run set.
-type nodeMarks []model.Node
-
-const ownLabels, ownTaints = "slipway/labels", "slipway/taints"
-
-func taintKey(taint corev1.Taint) string { return taint.Key + ":" + string(taint.Effect) }
-
-// marked is a copy of a Node as it should be.
-func marked(n model.Node, live *corev1.Node) *corev1.Node {
-	wanted := live.DeepCopy()
-	for key := range strings.SplitSeq(live.Annotations[ownLabels], ",") {
-		delete(wanted.Labels, key)
+// deleteNode also deletes the node's pods, which the cluster would replace only a minute later.
+func deleteNode(ctx context.Context, api *kube.Client, name string) error {
+	if err := api.Remove(ctx, kube.NamedNode(name)); err != nil {
+		return err
 	}
-	// kubeadm sets this, and with no workers nobody would announce a load balancer's address.
-	if n.IsControlPlane() && n.RunsWorkloads {
-		delete(wanted.Labels, corev1.LabelNodeExcludeBalancers)
-	}
-	for key, value := range n.Labels {
-		metav1.SetMetaDataLabel(&wanted.ObjectMeta, key, value)
-	}
-	var keys []string
-	for _, taint := range n.AllTaints() {
-		keys = append(keys, taintKey(taint))
-	}
-	own := append(strings.Split(live.Annotations[ownTaints], ","), keys...)
-	wanted.Spec.Taints = append(slices.DeleteFunc(wanted.Spec.Taints, func(t corev1.Taint) bool { return slices.Contains(own, taintKey(t)) }), n.AllTaints()...)
-	for name, list := range map[string][]string{ownLabels: slices.Sorted(maps.Keys(n.Labels)), ownTaints: keys} {
-		if delete(wanted.Annotations, name); len(list) > 0 {
-			metav1.SetMetaDataAnnotation(&wanted.ObjectMeta, name, strings.Join(list, ","))
-		}
-	}
-	return wanted
+	return deletePods(ctx, api, name, func(*corev1.Pod) bool { return true }, client.GracePeriodSeconds(0))
 }
 
-func marksOf(node *corev1.Node) (lines []string) {
-	for key, value := range node.Labels {
-		lines = append(lines, "label "+key+"="+value)
-	}
-	for _, taint := range node.Spec.Taints {
-		lines = append(lines, "taint "+taint.ToString())
-	}
-	slices.Sort(lines)
-	return lines
-}
-
-// markChange is the zero Change for a Node that is as it should be.
-func markChange(live, wanted *corev1.Node) (change plan.Change) {
-	before, after := marksOf(live), marksOf(wanted)
-	for _, line := range before {
-		if !slices.Contains(after, line) {
-			change.Diff += "-" + line + "\n"
-		}
-	}
-	for _, line := range after {
-		if !slices.Contains(before, line) {
-			change.Diff += "+" + line + "\n"
-		}
-	}
-	if change.Diff != "" || !equality.Semantic.DeepEqual(live.Annotations, wanted.Annotations) {
-		change.Action, change.Subject = plan.Update, "Node "+wanted.Name
-	}
-	return change
-}
-
-func (marks nodeMarks) Pending(ctx context.Context, api *kube.Reader) (changes []plan.Change, err error) {
-	nodes, err := listNodes(ctx, api)
-	for _, n := range marks {
-		live := cmp.Or(nodes[n.Name], &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name}})
-		if change := markChange(live, marked(n, live)); change.Action != "" {
-			changes = append(changes, change)
-		}
-	}
-	return changes, err
-}
-
-func (marks nodeMarks) Apply(ctx context.Context, api *kube.Client) error {
-	for _, n := range marks {
-		err := kube.Retry(ctx, func(ctx context.Context) error {
-			live := new(corev1.Node)
-			if err := api.Get(ctx, client.ObjectKey{Name: n.Name}, live); err != nil {
-				return err
+func deletePods(ctx context.Context, api *kube.Client, node string, chosen func(*corev1.Pod) bool, options ...client.DeleteOption) error {
+	return kube.Retry(ctx, func(ctx context.Context) error {
+		pods, err := api.PodsOn(ctx, node)
+		for _, pod := range pods {
+			if err == nil && chosen(&pod) {
+				err = api.Remove(ctx, &pod, options...)
 			}
-			wanted := marked(n, live)
-			if markChange(live, wanted).Action == "" {
-				return nil
-			}
-			return api.Patch(ctx, wanted, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{}))
-		})
+		}
+		return err
+	})
+}
+
+// vacancy has the pods of nodes that are down made again elsewhere, as the cluster itself would after five minutes.
+type vacancy func() []string
+
+func isLeftBehind(pod *corev1.Pod) bool { return kube.Movable(pod) && pod.DeletionTimestamp == nil }
+
+func (down vacancy) Pending(ctx context.Context, api *kube.Reader) (changes []plan.Change, _ error) {
+	for _, name := range down() {
+		pods, err := api.PodsOn(ctx, name)
 		if err != nil {
-			return fmt.Errorf("the Node %s: %w", n.Name, err)
+			return nil, err
+		}
+		for _, pod := range pods {
+			if isLeftBehind(&pod) {
+				changes = append(changes, plan.Change{Action: plan.Delete, Subject: "Pod " + pod.Namespace + "/" + pod.Name + " on " + name})
+			}
 		}
 	}
-	return nil
+	return changes, nil
+}
+
+func (down vacancy) Apply(ctx context.Context, api *kube.Client) (err error) {
+	for _, name := range down() {
+		err = errors.Join(err, deletePods(ctx, api, name, isLeftBehind))
+	}
+	return err
 }

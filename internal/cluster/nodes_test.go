@@ -21,7 +21,7 @@ func TestMarksRemoveOnlyTheirOwn(t *testing.T) {
 		t.Errorf("a second run changes %+v", got)
 	}
 	worker.Labels, worker.Taints = nil, nil
-	if got := markChange(byHand, marked(worker, first)); got.Action != "" {
+	if got := markChange(byHand, marked(worker, first)); got.Diff != "" {
 		t.Errorf("with the file's marks gone, the Node differs from the user's own by %+v", got)
 	}
 }

@@ -29,6 +29,9 @@ var (
 	loadBalancer       = addon.Builder(metallb.Build)
 )
 
+// vip is nil when the file has none.
+func (s *Site) vip() *vip.Provider { return vipProviders[s.file.ControlPlane.VIP] }
+
 // addonsOf is what runs on top of the pod network.
 func addonsOf(file *spec.Cluster) (builders []addon.Builder) {
 	if len(file.LoadBalancer.Pools) > 0 {

@@ -7,12 +7,10 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/await"
-	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -22,8 +20,14 @@ import (
 
 // populate adds what runs in the cluster. Each part starts once what it needs is ready, as a pod that starts too early
 // sits out retries. Only the nodes that run workloads hold it up, so it goes on while the control plane grows.
-func (g *graph) populate(ctx context.Context, joined [][]*plan.Step) {
+func (g *build) populate(joined progress) {
 	last, others := g.mark(joined, true), g.mark(joined, false)
+	if len(g.request.Limit) > 0 {
+		g.awaitNodes("Wait for the nodes", g.chosenNodes(), last, others)
+		return
+	}
+	last = g.inCluster("Move pods off the hosts that are down", vacancy(func() []string { return g.down }), nil, last)
+	last = g.inCluster("Remove what the add-ons no longer have", addon.Inventory{Addons: append([]addon.Addon{g.network}, g.addons...), Claimed: g.userItems()}, nil, last)
 	settings, err := kube.FromTyped(verify.Settings(g.picker.Reference(verify.Image)))
 	g.errs = append(g.errs, err)
 	g.inCluster("Record the probes' image", kube.Objects{Items: settings}, nil, last)
@@ -33,12 +37,15 @@ func (g *graph) populate(ctx context.Context, joined [][]*plan.Step) {
 	manifestsFirst := userNetwork && slices.ContainsFunc(g.request.Manifests, looksLikeNetwork)
 	if manifestsFirst {
 		last = g.manifests(last)
-	} else if userNetwork && !g.anyNodeReady(ctx) {
+	} else if userNetwork && !g.anyNodeReady() {
+		g.departAll(filter(g.departures, (*departure).isLiveWorker), last)
 		return
 	}
-	last = g.awaitNodes("Wait for the nodes that run workloads", g.cluster.WorkloadNodes(), g.stages(g.network, last))
+	last = g.awaitNodes("Wait for the nodes that run workloads", filter(g.chosenNodes(), func(n model.Node) bool { return n.RunsWorkloads }), g.stages(g.network, last))
+	// Only now have their pods somewhere to go.
+	last = g.departAll(filter(g.departures, (*departure).isLiveWorker), last)
 
-	growing := slices.ContainsFunc(g.site.machines, func(m *machine) bool { return m.held.State != distro.Member })
+	growing := slices.ContainsFunc(g.chosen, func(m *machine) bool { return !m.isMember() })
 	ready := []*plan.Step{g.inCluster("Start DNS", dnsSpread{growing, len(g.cluster.Nodes) == 1}, g.workloads(dnsServers()), last)}
 	for _, part := range g.addons {
 		ready = append(ready, g.stages(part, last))
@@ -52,17 +59,20 @@ func (g *graph) populate(ctx context.Context, joined [][]*plan.Step) {
 			everything = append(everything, stage.Items...)
 		}
 	}
-	allNodes := g.awaitNodes("Wait for every node", g.cluster.Nodes, last, others)
+	if slices.ContainsFunc(g.site.controlMembers(), func(m *machine) bool { return g.installer.Compare(m.held).Any }) {
+		everything = append(everything, systemWorkload("DaemonSet", "kube-proxy"))
+	}
+	allNodes := g.awaitNodes("Wait for every node", g.chosenNodes(), last, others)
 	g.inCluster("Wait for the workloads", nil, g.workloads(everything), append(ready, allNodes)...)
 }
 
 // mark is for the nodes that run workloads, or for the others. With no such node there is no step.
-func (g *graph) mark(joined [][]*plan.Step, runWorkloads bool) *plan.Step {
+func (g *build) mark(joined progress, runWorkloads bool) *plan.Step {
 	var nodes nodeMarks
 	var after []*plan.Step
-	for i, n := range g.cluster.Nodes {
-		if n.RunsWorkloads == runWorkloads {
-			nodes, after = append(nodes, n), append(after, joined[i]...)
+	for _, m := range g.chosen {
+		if n := g.nodeOf(m); n.RunsWorkloads == runWorkloads {
+			nodes, after = append(nodes, n), append(after, joined[m]...)
 		}
 	}
 	if len(nodes) == 0 {
@@ -76,23 +86,18 @@ func looksLikeNetwork(object manifest.Object) bool {
 	return ok && set.Spec.Template.Spec.HostNetwork
 }
 
-func (g *graph) anyNodeReady(ctx context.Context) bool {
-	nodes, err := g.site.reader().Nodes(ctx)
-	g.errs = append(g.errs, err)
-	return slices.ContainsFunc(slices.Collect(maps.Values(nodes)), func(node *corev1.Node) bool {
-		ready, _ := kube.NodeReady(node)
-		return ready
-	})
+func (g *build) anyNodeReady() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(g.live)), isReady)
 }
 
-func (g *graph) stages(part addon.Addon, last *plan.Step) *plan.Step {
+func (g *build) stages(part addon.Addon, last *plan.Step) *plan.Step {
 	for _, stage := range part.Stages {
 		task := stage.Task
 		if task == nil {
 			task = kube.Objects{Items: stage.Items}
 		}
 		last = g.inCluster(stage.Title, task, func(ctx context.Context, api *kube.Reader) error {
-			if err := api.AwaitWorkloads(ctx, g.request.Wait, stage.Items); err != nil || stage.Ready == nil {
+			if err := api.AwaitWorkloads(ctx, g.request.Wait, stage.Items, g.excused()...); err != nil || stage.Ready == nil {
 				return err
 			}
 			return await.Until(ctx, g.request.Wait, func(ctx context.Context) error { return stage.Ready(ctx, api) })
@@ -101,13 +106,24 @@ func (g *graph) stages(part addon.Addon, last *plan.Step) *plan.Step {
 	return last
 }
 
-func (g *graph) workloads(items []*unstructured.Unstructured) func(context.Context, *kube.Reader) error {
+func (g *build) workloads(items []*unstructured.Unstructured) func(context.Context, *kube.Reader) error {
 	return func(ctx context.Context, api *kube.Reader) error {
-		return api.AwaitWorkloads(ctx, g.request.Wait, items)
+		return api.AwaitWorkloads(ctx, g.request.Wait, items, g.excused()...)
 	}
 }
 
-func (g *graph) userItems() (items []*unstructured.Unstructured) {
+// excused are the nodes whose pods need not be ready.
+func (g *build) excused() []string {
+	names := slices.Clone(g.down)
+	for _, d := range g.departures {
+		if d.isLiveWorker() {
+			names = append(names, d.Name)
+		}
+	}
+	return names
+}
+
+func (g *build) userItems() (items []*unstructured.Unstructured) {
 	seen := map[string]bool{}
 	for _, object := range g.request.Manifests {
 		// One that is there twice has the same content, or validation would have refused it.
@@ -119,13 +135,13 @@ func (g *graph) userItems() (items []*unstructured.Unstructured) {
 	return items
 }
 
-func (g *graph) manifests(after ...*plan.Step) *plan.Step {
+func (g *build) manifests(after ...*plan.Step) *plan.Step {
 	items := g.userItems()
 	namespaces := g.inCluster("Create the namespaces that the manifests use and do not define", undefinedNamespaces(items), nil, after...)
 	return g.inCluster("Apply the manifests", kube.Objects{Items: items, Private: true}, nil, namespaces)
 }
 
-func (g *graph) awaitNodes(title string, nodes []model.Node, after ...*plan.Step) *plan.Step {
+func (g *build) awaitNodes(title string, nodes []model.Node, after ...*plan.Step) *plan.Step {
 	var culprit string
 	step := g.inCluster(title, nil, func(ctx context.Context, api *kube.Reader) error {
 		return await.Until(ctx, g.request.Wait, func(ctx context.Context) error {

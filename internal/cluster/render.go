@@ -1,9 +1,7 @@
 package cluster
 
 import (
-	"context"
 	"errors"
-	"maps"
 	"net/netip"
 	"path"
 	"strings"
@@ -20,7 +18,7 @@ import (
 
 // Render gives the text files of a first apply, as hosts/NAME/PATH and addons/NAME.yaml. It needs no host, and source may be nil.
 // They come from the very graph that apply would run, over hosts that are taken to be facts.Plain.
-func Render(ctx context.Context, file *spec.File, source artifact.Source) (files node.Files, err error) {
+func Render(file *spec.File, source artifact.Source) (files node.Files, err error) {
 	if findings := Unsupported(file); len(findings) > 0 {
 		return nil, refuse(findings...)
 	}
@@ -28,8 +26,7 @@ func Render(ctx context.Context, file *spec.File, source artifact.Source) (files
 	for _, entry := range file.Hosts {
 		s.machines = append(s.machines, &machine{Host: entry, facts: facts.Plain(entry.Name, netip.PrefixFrom(entry.Address, 24))})
 	}
-	picker := &artifact.Picker{Source: source, Versions: map[spec.Component]spec.Version{spec.ComponentKubernetes: file.Kubernetes.Version}}
-	maps.Copy(picker.Versions, file.Versions)
+	picker := s.picker(source, file.Kubernetes.Version)
 	version := file.Kubernetes.Version
 	if source != nil {
 		version = picker.Component(spec.ComponentKubernetes).Version
@@ -38,7 +35,10 @@ func Render(ctx context.Context, file *spec.File, source artifact.Source) (files
 	if err != nil {
 		return nil, err
 	}
-	g, err := s.build(ctx, cluster, picker, Request{})
+	g, err := s.newBuild(cluster, picker, Request{})
+	if err == nil {
+		err = g.whole()
+	}
 	if err := errors.Join(picker.Err(), err); err != nil {
 		return nil, err
 	}

@@ -2,15 +2,11 @@
 package cluster
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/facts"
@@ -28,6 +24,11 @@ type Site struct {
 	secrets      *redact.Set
 	// machines are in the file's order.
 	machines []*machine
+	// visited are hosts that the file does not list.
+	visited []*machine
+	dialer  *host.Dialer
+	// holder is what other runs are told of this one. It is empty for a run that takes no lock.
+	holder string
 
 	mu sync.Mutex
 	// sponsor is the control-plane host through which api is reached. Both are nil until one has answered.
@@ -37,7 +38,7 @@ type Site struct {
 
 type machine struct {
 	spec.Host
-	// connection is nil, and fault says why, when the host could not be reached or surveyed.
+	// connection is nil, and fault says why, when the host could not be reached or surveyed, or is in maintenance.
 	connection *host.Host
 	fault      error
 	// direct is true when SSH goes to the host's address in the cluster.
@@ -51,7 +52,16 @@ func (m *machine) joined() bool {
 	return m.held.State == distro.Member || m.held.State == distro.Foreign && m.facts.Kubelet.Exists
 }
 
+func (m *machine) isMember() bool { return m.held.State == distro.Member }
+
+func (m *machine) isWorker() bool { return !m.isControlPlane() }
+
 func (m *machine) isControlPlane() bool { return m.Role == spec.RoleControlPlane }
+
+// UsageError is a request that does not fit the file.
+type UsageError string
+
+func (e UsageError) Error() string { return string(e) }
 
 // Refusal is findings that stop a workflow before it has changed anything.
 type Refusal struct{ Findings rules.Findings }
@@ -59,71 +69,6 @@ type Refusal struct{ Findings rules.Findings }
 func (r *Refusal) Error() string { return r.Findings[0].Message }
 
 func refuse(findings ...rules.Finding) error { return &Refusal{rules.Findings(findings).ByCause()} }
-
-// Options are what every workflow needs besides the file.
-type Options struct {
-	Log     *slog.Logger
-	Secrets *redact.Set
-	// Parallel bounds the hosts or steps worked on at once.
-	Parallel int
-}
-
-// Open connects to every host and surveys it. A host that does not answer is for each workflow to judge.
-func Open(ctx context.Context, file *spec.File, options Options) (*Site, error) {
-	if findings := Unsupported(file); len(findings) > 0 {
-		return nil, refuse(findings...)
-	}
-	config, err := host.LoadConfig()
-	if err != nil {
-		return nil, err
-	}
-	site := &Site{file: file, distribution: distributions[file.Kubernetes.Distribution], secrets: options.Secrets}
-	var keyring host.Keyring
-	var group errgroup.Group
-	group.SetLimit(options.Parallel)
-	for _, entry := range file.Hosts {
-		m := &machine{Host: entry}
-		site.machines = append(site.machines, m)
-		group.Go(func() error {
-			login, err := config.Login(entry)
-			m.direct = strings.HasPrefix(login.Address, entry.Address.String()+":")
-			var transport host.Transport
-			if err == nil {
-				transport, err = keyring.Connect(ctx, login)
-			}
-			if m.fault = err; err == nil {
-				m.fault = site.survey(ctx, m, host.New(entry.Name, transport, options.Log))
-			}
-			return ctx.Err()
-		})
-	}
-	if err := group.Wait(); err != nil {
-		site.Close()
-		return nil, err
-	}
-	return site, nil
-}
-
-func (s *Site) survey(ctx context.Context, m *machine, connection *host.Host) (err error) {
-	if m.facts, err = facts.Survey(ctx, connection.Reader); err == nil {
-		m.held, err = s.distribution.Survey(ctx, connection.Reader)
-	}
-	if err != nil {
-		_, m.facts = connection.Close(), facts.Host{}
-		return &host.ConnectError{Reason: fmt.Sprintf("The survey failed: %v.", err), Fix: "Correct that on the host. It needs coreutils, util-linux and iproute2."}
-	}
-	m.connection = connection
-	return nil
-}
-
-// Close ends the connections.
-func (s *Site) Close() {
-	for _, m := range s.machines {
-		if m.connection != nil {
-			_ = m.connection.Close() // nothing is lost if it is gone already
-		}
-	}
-}
 
 func (s *Site) unreachable() (findings rules.Findings) {
 	for i, m := range s.machines {
@@ -139,6 +84,31 @@ func (s *Site) memberships() (held []distro.Membership) {
 		held = append(held, m.held)
 	}
 	return held
+}
+
+// named gives the hosts with some names, in the file's order. With no names it gives all that are not in maintenance.
+func (s *Site) named(names []string) (chosen []*machine, err error) {
+	for _, name := range names {
+		if index := slices.IndexFunc(s.machines, func(m *machine) bool { return strings.EqualFold(m.Name, name) }); index < 0 {
+			return nil, UsageError(fmt.Sprintf("the file has no host %q", name))
+		} else if s.machines[index].Maintenance {
+			return nil, UsageError(name + " is marked as in maintenance; take that out of the file first")
+		}
+	}
+	return filter(s.machines, func(m *machine) bool {
+		return len(names) == 0 && !m.Maintenance || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(m.Name, name) })
+	}), nil
+}
+
+func filter[Item any](items []Item, keep func(Item) bool) []Item {
+	return slices.DeleteFunc(slices.Clone(items), func(item Item) bool { return !keep(item) })
+}
+
+func namesOf(machines []*machine) (names []string) {
+	for _, m := range machines {
+		names = append(names, m.Name)
+	}
+	return names
 }
 
 // controlMembers are the control-plane hosts that answer and hold this cluster.

@@ -42,8 +42,9 @@ type NodeStatus struct {
 	Ready   bool      `json:"ready"`
 	Version string    `json:"version,omitempty"`
 	// API is true when the host's own API server and etcd work.
-	API      bool `json:"api"`
-	HoldsVIP bool `json:"holdsVIP"`
+	API         bool `json:"api"`
+	HoldsVIP    bool `json:"holdsVIP"`
+	Maintenance bool `json:"maintenance,omitempty"`
 }
 
 // WorkloadStatus is a Deployment, DaemonSet or StatefulSet.
@@ -69,11 +70,12 @@ func (s *Site) Status(ctx context.Context) (Status, error) {
 	var api *kube.Reader
 	holders := 0
 	for _, m := range s.machines {
-		node := NodeStatus{Name: m.Name, Address: m.Address.String(), Role: m.Role}
+		node := NodeStatus{Name: m.Name, Address: m.Address.String(), Role: m.Role, Maintenance: m.Maintenance}
 		if _, node.HoldsVIP = m.facts.Address(s.file.ControlPlane.VIPAddress); node.HoldsVIP {
 			holders++
 		}
 		switch {
+		case m.Maintenance:
 		case m.fault != nil:
 			status.problem("%s: %v", m.Name, m.fault)
 		case m.held.State != distro.Member:
@@ -88,7 +90,7 @@ func (s *Site) Status(ctx context.Context) (Status, error) {
 		}
 		status.Nodes = append(status.Nodes, node)
 	}
-	if s.file.ControlPlane.VIPAddress.IsValid() && holders != 1 {
+	if s.file.ControlPlane.VIPAddress.IsValid() && holders != 1 && (holders > 1 || !slices.ContainsFunc(s.machines, func(m *machine) bool { return m.Maintenance && m.isControlPlane() })) {
 		status.problem("%d hosts hold the VIP %s, and one should", holders, s.file.ControlPlane.VIPAddress)
 	}
 	if api != nil {
@@ -111,7 +113,7 @@ func (s *Status) addNodes(ctx context.Context, api *kube.Reader) error {
 	s.Version = version.String()
 	for i := range s.Nodes {
 		node, reason := &s.Nodes[i], ""
-		if node.Ready, reason = kube.NodeReady(nodes[node.Name]); !node.Ready {
+		if node.Ready, reason = kube.NodeReady(nodes[node.Name]); !node.Ready && !node.Maintenance {
 			s.problem("%s is not ready: %s", node.Name, reason)
 		}
 		node.Version = cmp.Or(nodes[node.Name], new(corev1.Node)).Status.NodeInfo.KubeletVersion

@@ -69,22 +69,16 @@ func Survey(ctx context.Context, name string, targets []spec.SSH, log *slog.Logg
 
 func connect(ctx context.Context, targets []spec.SSH, log *slog.Logger) ([]*host.Host, []facts.Host, error) {
 	connections, found, faults := make([]*host.Host, len(targets)), make([]facts.Host, len(targets)), make([]error, len(targets))
-	config, err := host.LoadConfig()
+	dialer, err := host.NewDialer(log)
 	if err != nil {
 		return nil, nil, err
 	}
-	var keyring host.Keyring
 	var group errgroup.Group
 	group.SetLimit(32)
 	for i, target := range targets {
 		group.Go(func() error {
-			login, err := config.Login(spec.Host{Name: target.Address, SSH: target})
-			var transport host.Transport
-			if err == nil {
-				transport, err = keyring.Connect(ctx, login)
-			}
-			if err == nil {
-				connections[i] = host.New(target.Address, transport, log)
+			var err error
+			if connections[i], err = dialer.Open(ctx, spec.Host{Name: target.Address, SSH: target}); err == nil {
 				found[i], err = facts.Survey(ctx, connections[i].Reader)
 			}
 			if err == nil && len(found[i].Addresses) == 0 {

@@ -4,6 +4,7 @@ package facts
 import (
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 )
@@ -29,6 +30,8 @@ type Host struct {
 	Kernel
 	Runtime
 	Certificates []Certificate
+	// LastSnapshot is the time of the newest scheduled snapshot, or of the schedule if that is later. It is zero with no schedule.
+	LastSnapshot time.Time
 }
 
 // Sight is how much of a host was seen.

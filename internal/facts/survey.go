@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -31,7 +32,7 @@ const (
 var questions = []host.Question{
 	host.AskMachine, host.AskHostname, host.AskCores, host.AskContainer, host.AskLinks, host.AskRoutes, host.AskListeners, host.AskDisks, host.AskUnits,
 	host.AskSwapAtBoot, host.AskKernel, host.AskSysctlsAtBoot, host.AskIPTables, host.AskRuntimeProxy, host.AskCNI, host.AskCNIConfig, host.AskKubeletSetting,
-	host.AskResolvers, host.AskUnmanaged, host.AskFirewall, host.AskCertificates,
+	host.AskResolvers, host.AskUnmanaged, host.AskFirewall, host.AskCertificates, host.AskSnapshots,
 }
 
 // SwitchPath is where a kernel setting is read and written.
@@ -65,6 +66,11 @@ func hostOf(files host.Texts, answers host.Answers) (found Host, err error) {
 		found.ProductUUID = strings.TrimSpace(files[productUUID])
 	}
 	found.Certificates = Certificates(answers[host.AskCertificates])
+	for _, line := range lines(answers[host.AskSnapshots]) {
+		if seconds, err := strconv.ParseInt(line, 10, 64); err == nil && time.Unix(seconds, 0).After(found.LastSnapshot) {
+			found.LastSnapshot = time.Unix(seconds, 0)
+		}
+	}
 	found.Network, err = networkOf(answers)
 	found.ManagedByNM = strings.HasPrefix(found.Unmanaged, "active")
 	_, sizeErr := fmt.Sscan(answers[host.AskCores]+" "+field(files[memoryInfo], "MemTotal:"), &found.Cores, &found.MemoryBytes)

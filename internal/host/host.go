@@ -3,6 +3,7 @@ package host
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,6 +51,8 @@ type Command struct {
 	Name  string
 	Args  []string
 	Stdin io.Reader
+	// Stdout, when set, gets the output, which then stays out of the log.
+	Stdout io.Writer
 }
 
 // Script is fixed shell text. Whatever varies reaches it as $1, $2 and so on.
@@ -65,6 +68,8 @@ type Reader struct {
 	name      string
 	transport Transport
 	log       *slog.Logger
+	// lease is nil without the lock.
+	lease *lease
 }
 
 // Host can change a machine.
@@ -72,7 +77,7 @@ type Host struct{ Reader }
 
 // New wraps a transport. Every command goes to the log.
 func New(name string, transport Transport, log *slog.Logger) *Host {
-	return &Host{Reader{name, transport, log.With("host", name)}}
+	return &Host{Reader{name: name, transport: transport, log: log.With("host", name)}}
 }
 
 // Name is the host's name in the cluster file.
@@ -83,11 +88,19 @@ func (h *Host) Close() error { return h.transport.Close() }
 
 // Dial opens a TCP connection from the machine.
 func (h *Host) Dial(ctx context.Context, address string) (net.Conn, error) {
-	return h.transport.Dial(ctx, address)
+	if h.lease.lapsed() {
+		return nil, ErrLockLost
+	}
+	connection, err := h.transport.Dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	return fencedConn{connection, h.lease}, nil
 }
 
 // Run runs a command and returns its standard output, which also goes to the log.
 func (h *Host) Run(ctx context.Context, command Command) (string, error) {
+	command.Args = h.lease.fence(command.Args)
 	output, err := h.run(ctx, commandTimeout, command)
 	if output != "" {
 		h.log.Info("output", "command", command.Name, "stdout", output)
@@ -95,16 +108,32 @@ func (h *Host) Run(ctx context.Context, command Command) (string, error) {
 	return output, err
 }
 
+// RunAll runs commands in turn, until one fails.
+func (h *Host) RunAll(ctx context.Context, commands ...Command) error {
+	for _, command := range commands {
+		if _, err := h.Run(ctx, command); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // A change may carry large files over a slow link. A question that takes minutes is stuck.
 const commandTimeout, queryTimeout = time.Hour, 3 * time.Minute
 
 func (r Reader) run(ctx context.Context, timeout time.Duration, command Command) (string, error) {
+	if r.lease.lapsed() {
+		return "", ErrLockLost
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not end within %s", timeout))
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	started := time.Now()
-	err := r.transport.Run(ctx, command.Args, command.Stdin, &stdout, &stderr)
+	err := r.transport.Run(ctx, command.Args, command.Stdin, cmp.Or(command.Stdout, io.Writer(&stdout)), &stderr)
 	r.log.Info("ran", "args", command.Args, "took", time.Since(started).Round(time.Millisecond), "stderr", stderr.String(), "error", err)
+	if err != nil && r.lease.lapsed() {
+		err = fmt.Errorf("%w; %w", err, ErrLockLost)
+	}
 	if err != nil {
 		return stdout.String(), &CommandError{command.Name, LastLines(stderr.String(), 20), err}
 	}

@@ -53,15 +53,15 @@ var (
 	AskCertificates = Question{`set -- /etc/kubernetes/*.conf /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /var/lib/kubelet/pki/kubelet-client-current.pem; ` + publicParts}
 	// AskServiceAddresses gives kube-proxy's rules for load-balancer addresses.
 	AskServiceAddresses = Question{`iptables-save -t nat | grep -E '(loadbalancer|external) IP'; nft list map ip kube-proxy service-ips | grep -E ': goto external-'; ip -oneline -4 address show kube-ipvs0`}
-	// AskLock is not empty while a command of Slipway's is at work.
-	AskLock     = Question{`[ ! -e ` + LockPath + ` ] || flock --shared --nonblock ` + LockPath + ` true || echo held`}
-	AskPrograms = Question{`cat /proc/[0-9]*/comm`}
+	// AskSnapshots gives the time of each scheduled snapshot, and of the schedule itself.
+	AskSnapshots = Question{`set -- /etc/systemd/system/slipway-snapshot.timer; [ -e "$1" ] && stat -c %Y "$1" ` + SnapshotFolder + `/etcd-*.db`}
+	AskPrograms  = Question{`cat /proc/[0-9]*/comm`}
 	// AskServices describes every service that systemd has loaded.
 	AskServices = Question{`systemctl show --all --property=Id,ActiveState,MainPID,ExecStart,FragmentPath,DropInPaths,EnvironmentFiles '*.service'`}
 )
 
-// LockPath is the file whose flock a long command holds.
-const LockPath = "/run/slipway/kubeadm.lock"
+// SnapshotFolder holds a control-plane host's scheduled snapshots of etcd.
+const SnapshotFolder = "/var/lib/slipway/snapshots"
 
 // publicParts prints each file's name, then its certificates and a kubeconfig's server. Keys never leave the host.
 const publicParts = `sed -sn -e '1F' -e '/^-----BEGIN CERTIFICATE-----/,/^-----END CERTIFICATE-----/p' -e '/^ *\(client-certificate\(-data\)\?\|server\): /p' "$@" || true`

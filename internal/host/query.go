@@ -142,19 +142,12 @@ func (r Reader) ContainerLog(ctx context.Context, id string, lines int) (string,
 	return r.ask(ctx, Script("read a container's log", `crictl logs --tail "$1" "$2" 2>&1`, strconv.Itoa(lines), id))
 }
 
-// EtcdMember is one member of etcd. One that has never started has no name.
-type EtcdMember struct {
-	ID       uint64
-	Name     string
-	PeerURLs []string
+// EtcdMembers is the JSON of the members that the host's own etcd knows. From etcd 3.6 on, that needs no quorum.
+func (r Reader) EtcdMembers(ctx context.Context) (string, error) {
+	return r.ask(ctx, Script("list etcd's members", `etcdctl member list --write-out=json --consistency=s 2>/dev/null || etcdctl member list --write-out=json`))
 }
 
-// EtcdMembers asks the host's own etcd.
-func (r Reader) EtcdMembers(ctx context.Context) ([]EtcdMember, error) {
-	output, err := r.ask(ctx, Program("etcdctl", "member", "list", "--write-out=json"))
-	var list struct{ Members []EtcdMember }
-	if err == nil {
-		err = json.Unmarshal([]byte(output), &list)
-	}
-	return list.Members, err
+// EtcdHealth is the JSON of each member's health. It comes with an error when one is not healthy.
+func (r Reader) EtcdHealth(ctx context.Context) (string, error) {
+	return r.ask(ctx, Program("etcdctl", "endpoint", "health", "--cluster", "--command-timeout=3s", "--write-out=json"))
 }

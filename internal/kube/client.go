@@ -15,6 +15,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -45,6 +46,18 @@ type Task interface {
 	Apply(context.Context, *Client) error
 }
 
+// Job is a Task whose need is known without a look at the cluster.
+type Job struct {
+	Changes []plan.Change
+	Do      func(context.Context, *Client) error
+}
+
+// Pending implements Task.
+func (j Job) Pending(context.Context, *Reader) ([]plan.Change, error) { return j.Changes, nil }
+
+// Apply implements Task.
+func (j Job) Apply(ctx context.Context, api *Client) error { return j.Do(ctx, api) }
+
 // Reader looks at a cluster.
 type Reader struct {
 	client.Reader
@@ -57,6 +70,8 @@ type Client struct {
 	*Reader
 	client.Writer
 	config *rest.Config
+	// evicting keeps two drains from each taking one of a workload's last two pods.
+	evicting sync.Mutex
 }
 
 // Dialer opens a connection to an API server.
@@ -116,7 +131,7 @@ func clientOf(config *rest.Config) (*Client, error) {
 		return nil, err
 	}
 	core, err := coreclient.NewForConfigAndClient(config, connections)
-	return &Client{&Reader{full, client.NewDryRunClient(full), core}, full, config}, err
+	return &Client{Reader: &Reader{full, client.NewDryRunClient(full), core}, Writer: full, config: config}, err
 }
 
 // Ready returns nil when the API server says that it is ready and etcd answers.

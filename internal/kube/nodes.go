@@ -1,9 +1,15 @@
 package kube
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Nodes gives the cluster's Nodes by name. A nil Reader has none.
@@ -46,4 +52,56 @@ func NodeAddress(node *corev1.Node) string {
 // KubeletSettings is the JSON that a node's kubelet serves as /configz.
 func (r *Reader) KubeletSettings(ctx context.Context, node string) ([]byte, error) {
 	return r.core.RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").Suffix("configz").Do(ctx).Raw()
+}
+
+// PodsOn lists a node's pods.
+func (r *Reader) PodsOn(ctx context.Context, node string) ([]corev1.Pod, error) {
+	var list corev1.PodList
+	err := r.List(ctx, &list, client.MatchingFields{"spec.nodeName": node})
+	return list.Items, err
+}
+
+// Edit changes an object that has only its name set. One that does not exist is left at that.
+func Edit[Object client.Object](ctx context.Context, api *Client, named Object, change func(Object)) error {
+	return Retry(ctx, func(ctx context.Context) error {
+		live := named.DeepCopyObject().(Object)
+		if err := api.Get(ctx, client.ObjectKeyFromObject(live), live); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		before := live.DeepCopyObject().(Object)
+		if change(live); equality.Semantic.DeepEqual(before, live) {
+			return nil
+		}
+		return api.Patch(ctx, live, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	})
+}
+
+// Remove deletes an object, unless it is gone already.
+func (c *Client) Remove(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
+	return Retry(ctx, func(ctx context.Context) error { return client.IgnoreNotFound(c.Delete(ctx, object, options...)) })
+}
+
+// NamedNode is a Node of which only the name is known.
+func NamedNode(name string) *corev1.Node {
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+}
+
+// Silence takes back what the cluster believes of a node that is not there: that it and its pods are ready, and its static pods.
+func (c *Client) Silence(ctx context.Context, node string) error {
+	const notReady = `{"status":{"conditions":[{"type":"Ready","status":%q,"reason":"Restored","message":"it has not reported since the restore"}]}}`
+	return Retry(ctx, func(ctx context.Context) error {
+		_, err := c.core.Nodes().PatchStatus(ctx, node, fmt.Appendf(nil, notReady, corev1.ConditionUnknown))
+		pods, listErr := c.PodsOn(ctx, node)
+		for _, pod := range pods {
+			if err = client.IgnoreNotFound(err); err != nil {
+				break
+			}
+			if isStatic(&pod) {
+				err = c.Delete(ctx, &pod, client.GracePeriodSeconds(0))
+			} else if PodReady(&pod) {
+				_, err = c.core.Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, fmt.Appendf(nil, notReady, corev1.ConditionFalse), metav1.PatchOptions{}, "status")
+			}
+		}
+		return cmp.Or(client.IgnoreNotFound(err), listErr)
+	})
 }

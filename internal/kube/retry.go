@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/host"
 )
 
 // Retry repeats a request while it fails for a reason that passes, such as a webhook that is starting or an etcd election.
@@ -26,7 +27,7 @@ func Retry(ctx context.Context, request func(context.Context) error) error {
 func transient(err error) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	switch {
-	case meta.IsNoMatchError(err):
+	case meta.IsNoMatchError(err), errors.Is(err, host.ErrLockLost):
 		return false
 	case !answered:
 		return true

@@ -91,13 +91,14 @@ func PodReady(pod *corev1.Pod) bool {
 const stuckLimit = 90 * time.Second
 
 // AwaitWorkloads returns once every workload among the items is done. Its error names one that is not, and says why.
-func (r *Reader) AwaitWorkloads(ctx context.Context, timeout time.Duration, items []*unstructured.Unstructured) error {
+// Pods on the excused nodes need not be ready.
+func (r *Reader) AwaitWorkloads(ctx context.Context, timeout time.Duration, items []*unstructured.Unstructured, excused ...string) error {
 	var waiting []*watched
 	for _, item := range items {
 		blank, _ := scheme.Scheme.New(item.GroupVersionKind()) // nil for a custom resource
 		if object, ok := blank.(client.Object); ok {
 			if _, isWorkload := ProgressOf(object); isWorkload {
-				waiting = append(waiting, &watched{item: item, blank: object})
+				waiting = append(waiting, &watched{item: item, blank: object, excused: excused})
 			}
 		}
 	}
@@ -123,8 +124,9 @@ func (r *Reader) AwaitWorkloads(ctx context.Context, timeout time.Duration, item
 
 // watched is what is known of a workload that is not done.
 type watched struct {
-	item  *unstructured.Unstructured
-	blank client.Object
+	item    *unstructured.Unstructured
+	blank   client.Object
+	excused []string
 	// pod is the newest of its pods that is not ready.
 	pod        *corev1.Pod
 	reason     error
@@ -146,7 +148,13 @@ func (w *watched) look(ctx context.Context, r *Reader) bool {
 	}
 	reason := cmp.Or(progress.failure, fmt.Sprintf("%d of %d pods are ready", progress.Ready, progress.Wanted))
 	w.hopeless = progress.failure != ""
-	if pod := r.newestUnready(ctx, live, progress.selector); pod != nil {
+	unready := r.unready(ctx, live, progress.selector)
+	awaited := slices.DeleteFunc(slices.Clone(unready), func(pod corev1.Pod) bool { return slices.Contains(w.excused, pod.Spec.NodeName) })
+	if len(unready) > 0 && len(awaited) == 0 && int(progress.Ready)+len(unready) >= int(progress.Wanted) {
+		return true
+	}
+	if awaited = slices.DeleteFunc(awaited, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }); len(awaited) > 0 {
+		pod := new(slices.MaxFunc(awaited, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
 		trouble := TroubleOf(pod)
 		if w.pod == nil || w.pod.UID != pod.UID {
 			w.stuckSince = time.Time{}
@@ -161,22 +169,22 @@ func (w *watched) look(ctx context.Context, r *Reader) bool {
 	return false
 }
 
-func (r *Reader) newestUnready(ctx context.Context, workload client.Object, selector *metav1.LabelSelector) (newest *corev1.Pod) {
+// unready has none when the API does not answer.
+func (r *Reader) unready(ctx context.Context, workload client.Object, selector *metav1.LabelSelector) []corev1.Pod {
 	if pod, ok := workload.(*corev1.Pod); ok {
-		return pod
+		return []corev1.Pod{*pod}
 	}
+	pods, _ := r.selected(ctx, workload.GetNamespace(), selector)
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return PodReady(&pod) || pod.Status.Phase == corev1.PodSucceeded })
+}
+
+func (r *Reader) selected(ctx context.Context, namespace string, selector *metav1.LabelSelector) ([]corev1.Pod, error) {
 	matching, err := metav1.LabelSelectorAsSelector(selector)
 	var pods corev1.PodList
-	if err != nil || r.List(ctx, &pods, client.InNamespace(workload.GetNamespace()), client.MatchingLabelsSelector{Selector: matching}) != nil {
-		return nil
+	if err == nil {
+		err = r.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: matching})
 	}
-	for _, pod := range pods.Items {
-		unready := !PodReady(&pod) && pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded
-		if unready && (newest == nil || newest.CreationTimestamp.Before(&pod.CreationTimestamp)) {
-			newest = &pod
-		}
-	}
-	return newest
+	return pods.Items, err
 }
 
 // Unprivileged is the security context of Slipway's own containers. It meets the restricted Pod Security Standard.

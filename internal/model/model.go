@@ -2,6 +2,7 @@
 package model
 
 import (
+	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,8 @@ type Cluster struct {
 	Version spec.Version
 	// Nodes are in the file's order.
 	Nodes []Node
+	// Unlisted are the addresses of the live cluster's nodes that the file does not have.
+	Unlisted []netip.Addr
 	// Ports and Modules are what the distribution and the add-ons need of nodes.
 	Ports   []Port
 	Modules []string

@@ -82,6 +82,10 @@ type difference struct {
 
 func (d difference) exists() bool { return d.found.Digest != "" }
 
+func (d difference) replacesProgram() bool {
+	return d.source != nil && d.exists() && d.found.Digest != d.blob.Digest
+}
+
 // foreign reports whether the text that is there now came from someone else.
 func (d difference) foreign() bool {
 	return d.exists() && strings.Contains(d.Text, Header) && !strings.Contains(d.old, Header)
@@ -123,7 +127,7 @@ func (d difference) change() plan.Change {
 	case d.found.Digest == d.state().Digest:
 		change.Subject += fmt.Sprintf(" (mode %o, not %o)", d.Mode, d.found.Mode)
 	case d.source != nil:
-		change.Subject += " (" + d.release + ")"
+		change.Subject, change.Upgrade = d.Path+" ("+d.release+")", d.exists()
 	case d.Secret:
 		change.Subject += " (secret)"
 	case d.foreign():
@@ -142,12 +146,16 @@ func Diff(old, current string) string {
 }
 
 // Pending implements Task.
-func (files Files) Pending(ctx context.Context, machine host.Reader) (changes []plan.Change, err error) {
+func (files Files) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
 	differences, err := files.differences(ctx, machine)
+	return changesOf(differences), err
+}
+
+func changesOf(differences []difference) (changes []plan.Change) {
 	for _, entry := range differences {
 		changes = append(changes, entry.change())
 	}
-	return changes, err
+	return changes
 }
 
 // Apply implements Task. It sends only what differs.
@@ -160,17 +168,40 @@ func (files Files) Apply(ctx context.Context, machine *host.Host) error {
 }
 
 func writeAll(ctx context.Context, machine *host.Host, differences []difference) error {
+	if err := claim(ctx, machine, differences); err != nil {
+		return err
+	}
 	for _, entry := range differences {
-		if entry.foreign() {
-			if _, err := machine.Run(ctx, host.Program("cp", "-p", "--backup=numbered", entry.Path, entry.Path+backupSuffix)); err != nil {
-				return err
-			}
+		promoted, err := entry.promote(ctx, machine)
+		if err == nil && !promoted {
+			err = entry.write(ctx, machine)
 		}
-		if err := entry.write(ctx, machine); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// claim keeps a copy of each file that is someone else's, and enters them all in the ledger.
+func claim(ctx context.Context, machine *host.Host, differences []difference) (err error) {
+	var written, paths []string
+	if slices.ContainsFunc(differences, func(d difference) bool { return d.source != nil && d.exists() }) {
+		if written, err = Written(ctx, machine.Reader); err != nil {
+			return err
+		}
+	}
+	for _, entry := range differences {
+		if paths = append(paths, entry.Path); entry.foreign() || entry.source != nil && entry.exists() && !slices.Contains(written, entry.Path) {
+			if _, err := machine.Run(ctx, host.Program("cp", "-a", "--backup=numbered", entry.Path, entry.Path+backupSuffix)); err != nil {
+				return err
+			}
+		}
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	return enter(ctx, machine, paths)
 }
 
 func (f File) write(ctx context.Context, machine *host.Host) error {

@@ -27,6 +27,7 @@ func (shell) Run(ctx context.Context, args []string, stdin io.Reader, stdout, st
 func TestFilesChangeOnlyWhatDiffers(t *testing.T) {
 	folder, machine := t.TempDir(), host.New("one", shell{}, slog.New(slog.DiscardHandler))
 	at := func(name string) string { return filepath.Join(folder, name) }
+	Ledger = at("ledger")
 	for name, text := range map[string]string{"same": Header + "a\n", "edited": Header + "old\n", "foreign": "password=MARKED\n", "secret": Header + "MARKED old\n", "mode": Header} {
 		if err := errors.Join(os.WriteFile(at(name), []byte(text), 0o600), os.Chmod(at(name), 0o644)); err != nil {
 			t.Fatal(err)

@@ -20,7 +20,10 @@ type Service struct {
 }
 
 // staleMark outlives a run that is killed between writing and restarting. A reboot clears it, and also restarts the unit.
-func (s Service) staleMark() string { return "/run/slipway/" + s.Unit + ".stale" }
+func (s Service) staleMark() string { return StaleMark(s.Unit) }
+
+// StaleMark is the file that has a unit's Service restart it.
+func StaleMark(unit string) string { return "/run/slipway/" + unit + ".stale" }
 
 func (s Service) refresh() string {
 	if s.Reload {

@@ -16,6 +16,28 @@ type Task interface {
 	Apply(context.Context, *host.Host) error
 }
 
+// Job is a Task whose need is known without a look at the machine.
+type Job struct {
+	Changes []plan.Change
+	Do      func(context.Context, *host.Host) error
+}
+
+// Running is the Job of doing one thing.
+func Running(subject string, do func(context.Context, *host.Host) error) Job {
+	return Job{[]plan.Change{{Action: plan.Run, Subject: subject}}, do}
+}
+
+// Commands is the Job of running some.
+func Commands(subject string, commands ...host.Command) Job {
+	return Running(subject, func(ctx context.Context, machine *host.Host) error { return machine.RunAll(ctx, commands...) })
+}
+
+// Pending implements Task.
+func (j Job) Pending(context.Context, host.Reader) ([]plan.Change, error) { return j.Changes, nil }
+
+// Apply implements Task.
+func (j Job) Apply(ctx context.Context, machine *host.Host) error { return j.Do(ctx, machine) }
+
 // Explainer is a Task that can say why it failed.
 type Explainer interface {
 	Explain(context.Context, host.Reader) string

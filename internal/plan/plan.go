@@ -26,6 +26,8 @@ type Change struct {
 	Subject string `json:"subject"`
 	// Diff never holds a secret.
 	Diff string `json:"diff,omitempty"`
+	// Upgrade is true when a program gives way to another release.
+	Upgrade bool `json:"upgrade,omitempty"`
 }
 
 // Step is one piece of work. A step that only waits has no Pending and no Apply.
@@ -41,6 +43,10 @@ type Step struct {
 	Await func(context.Context) error
 	// Explain fetches the lines that say why the step failed.
 	Explain func(context.Context) string
+	// Independent is true when no earlier step changes what is pending, so that one look is enough.
+	Independent bool
+	// When, if set, says whether the step is needed at all. It may go by the Changes of steps that have no When.
+	When func() bool
 
 	after   []*Step
 	changes []Change
@@ -72,9 +78,29 @@ func (g *Graph) ChangeCount() (count int) {
 
 // Inspect asks every step what is pending, at most limit at a time.
 func (g *Graph) Inspect(ctx context.Context, limit int) error {
+	var always, needed []*Step
+	for _, step := range g.steps {
+		if step.When == nil {
+			always = append(always, step)
+		}
+	}
+	if err := inspect(ctx, limit, always); err != nil {
+		return err
+	}
+	for _, step := range g.steps {
+		if step.When != nil && step.When() {
+			needed = append(needed, step)
+		} else if step.When != nil {
+			step.Pending, step.Await = nil, nil
+		}
+	}
+	return inspect(ctx, limit, needed)
+}
+
+func inspect(ctx context.Context, limit int, steps []*Step) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(limit)
-	for _, step := range g.steps {
+	for _, step := range steps {
 		if step.Pending == nil {
 			continue
 		}

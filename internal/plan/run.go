@@ -74,7 +74,7 @@ func (g *Graph) Run(ctx context.Context, limit int, observe Observer) error {
 func (s *Step) run(ctx, waiting context.Context, stale bool, observe Observer) outcome {
 	changes, current := s.changes, ctx
 	var err error
-	if stale && s.Pending != nil {
+	if stale && s.Pending != nil && !s.Independent {
 		changes, err = s.Pending(ctx)
 	}
 	if err == nil && len(changes) > 0 {

@@ -20,7 +20,7 @@ const (
 	arpSilence = 1200 * time.Millisecond
 )
 
-// Shared asks who has the VIP, the pools' addresses and those of hosts that do not answer on SSH.
+// Shared asks who has the VIP, the pools' addresses and those of nodes that were not seen over SSH.
 func (r *Round) Shared(ctx context.Context, pools []spec.Range) {
 	var addresses []netip.Addr
 	for _, pool := range pools {
@@ -37,7 +37,7 @@ func (r *Round) Shared(ctx context.Context, pools []spec.Range) {
 			addresses = append(addresses, n.Address)
 		}
 	}
-	r.ARP(ctx, addresses, r.cluster.ControlPlane.VIPAddress)
+	r.ARP(ctx, append(addresses, r.cluster.Unlisted...), r.cluster.ControlPlane.VIPAddress)
 }
 
 // ARP has one node on its segment ask for each address. Every control-plane host asks for the VIP, as two may answer for it.

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	renewFix = "Run 'kubeadm certs renew all' on each control-plane host, then restart the control plane's pods. A kubelet renews its own while it runs."
-	nameFix  = "Add it to certSANs in the ConfigMap kubeadm-config. On each control-plane host, move pki/apiserver.crt and .key away, run 'kubeadm init phase certs apiserver' with that configuration, and restart the API server."
+	renewFix = "Run 'slipway certs renew'. On a cluster that Slipway did not make, run 'kubeadm certs renew all' on each control-plane host, then restart the control plane's pods. A kubelet renews its own while it runs."
+	nameFix  = "On a cluster of Slipway's, run apply. Else add it to certSANs in the ConfigMap kubeadm-config. On each control-plane host, move pki/apiserver.crt and .key away, run 'kubeadm init phase certs apiserver' with that configuration, and restart the API server."
 )
 
 // expiry is the verdict on the certificates that end soon.

@@ -59,6 +59,7 @@ var hostRules = []struct {
 	{"resolver-loop", facts.FromPod, resolverLoop},
 	{"cert-expiring", facts.OverSSH, certExpiring},
 	{"cert-missing-name", facts.OverSSH, certMissingName},
+	{"snapshot-stale", facts.OverSSH, snapshotStale},
 }
 
 func (s Site) onHosts() (findings Findings) {

@@ -59,6 +59,11 @@ func (s Site) strangers() func(netip.Addr) []string {
 			own[mac] = true
 		}
 	}
+	for _, address := range s.Cluster.Unlisted {
+		for _, mac := range s.Traffic.Answers[address] {
+			own[mac] = true
+		}
+	}
 	return func(address netip.Addr) []string {
 		return slices.DeleteFunc(slices.Clone(s.Traffic.Answers[address]), func(mac string) bool { return own[mac] })
 	}

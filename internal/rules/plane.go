@@ -51,14 +51,14 @@ func etcdDown(s Site) (findings Findings) {
 	switch {
 	case s.Live == nil && len(s.Planes) > 0 && len(down) > 0 && 2*(len(members)-len(down)) <= len(members):
 		return Findings{place{subject: "etcd"}.finding(Error, "etcd-member-dead", fmt.Sprintf("etcd has lost its quorum: it does not run on %s, which is %d of %d members.%s", some(down, 5), len(down), len(members), evidence),
-			"Bring those hosts and their etcd back with their disks, or restore etcd from a backup.")}
+			"Bring those hosts and their etcd back with their disks, or run 'slipway restore' with a backup.")}
 	case len(stopped) > 0:
 		return Findings{s.onHost(stopped, Error, "etcd-member-dead", fmt.Sprintf("etcd does not run on %s.%s", some(stopped, 5), evidence), etcdFix)}
 	}
 	return nil
 }
 
-const etcdFix = "Mend what its log names, and check /etc/kubernetes/manifests/etcd.yaml. If the host or its data is gone for good, remove the member with etcdctl; apply does that for a wiped host."
+const etcdFix = "Mend what its log names, and check /etc/kubernetes/manifests/etcd.yaml. If the host or its data is gone for good, wipe it or take it out of the file, and run apply. On another cluster, remove the member with etcdctl."
 
 func apiDown(s Site) (findings Findings) {
 	type cause struct{ says, fix, command string }

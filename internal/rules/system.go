@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -194,3 +195,15 @@ func leftoverNetwork(s Site, n model.Node) verdict {
 
 // shellWord keeps text from a host as one word in a command.
 func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+func snapshotStale(s Site, n model.Node) verdict {
+	switch every, last := s.Cluster.Snapshots.Every.Duration, n.Facts.LastSnapshot; {
+	case every == 0 || !n.IsControlPlane() || !n.Joined:
+	case last.IsZero():
+		return fault("Run apply.", "no snapshots of etcd are scheduled").mendable().mild()
+	case s.Now.Sub(last) > 2*every:
+		return fault("Read 'journalctl --unit slipway-snapshot' there, and check that its timer runs.", "no snapshot of etcd has been taken since %s UTC, and the file asks for one every %s",
+			last.UTC().Format(time.DateTime), every).by("systemctl restart slipway-snapshot.timer slipway-snapshot.service").mild()
+	}
+	return verdict{}
+}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -58,6 +59,8 @@ func (f *File) checkValues() {
 		f.expect(path != "" && !strings.Contains(path, "://"), fmt.Sprintf("manifests[%d]", i), path, "Name a file or folder. Download a remote manifest first.")
 	}
 	f.checkPulling()
+	f.expect(f.Snapshots.Every.Duration == 0 || f.Snapshots.Every.Duration >= time.Minute, "snapshots.every", f.Snapshots.Every.String(), "Use a minute or more.")
+	f.expectAtMost("snapshots.keep", f.Snapshots.Keep, 10_000)
 	if f.Has("versions.kubernetes") {
 		f.invalid("versions.kubernetes", "The version of Kubernetes has a field of its own.", "Move it to kubernetes.version.")
 	}

@@ -39,6 +39,8 @@ type Cluster struct {
 	Registries []Registry `json:"registries,omitempty"`
 	// Proxy is the HTTP proxy through which nodes pull images.
 	Proxy Proxy `json:"proxy,omitzero"`
+	// Snapshots has each control-plane host keep snapshots of etcd.
+	Snapshots Snapshots `json:"snapshots,omitzero"`
 	// Versions asks for another version of single components.
 	Versions map[Component]Version `json:"versions,omitempty"`
 	// Waive names rules whose findings do not stop a run.
@@ -98,6 +100,8 @@ type Host struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// Taints are set on the Node, written as for kubectl: key=value:NoSchedule.
 	Taints []Taint `json:"taints,omitempty"`
+	// Maintenance has Slipway leave the host alone, and go on without it.
+	Maintenance bool `json:"maintenance,omitempty"`
 }
 
 // ControlPlane says how clients reach the API.
@@ -200,4 +204,12 @@ type Proxy struct {
 	HTTPS string `json:"https,omitempty"`
 	// NoProxy lists more destinations to reach directly. The cluster's own are added.
 	NoProxy []string `json:"noProxy,omitempty"`
+}
+
+// Snapshots has each control-plane host keep snapshots of etcd.
+type Snapshots struct {
+	// Every is the time between two, such as 6h or 1d.
+	Every Duration `json:"every"`
+	// Keep is how many each host keeps. It defaults to 14.
+	Keep int `json:"keep,omitempty"`
 }

@@ -52,6 +52,10 @@ func setScalar(target reflect.Value, text string) (err error) {
 			return errors.New("use one of " + strings.Join(value.choices(), ", "))
 		}
 		target.SetString(strings.ToLower(text))
+	case *bool:
+		if err := yaml.Unmarshal([]byte(strings.ToLower(text)), value); err != nil {
+			return errors.New("write true or false")
+		}
 	case *int, *int64:
 		number, parseErr := strconv.ParseUint(text, 10, 32)
 		if parseErr != nil || number == 0 {

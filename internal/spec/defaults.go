@@ -33,6 +33,9 @@ func (f *File) fillDefaults() {
 			IdentityFile: cmp.Or(host.SSH.IdentityFile, f.SSH.IdentityFile),
 		}
 	}
+	if f.Snapshots.Every.Duration > 0 {
+		f.Snapshots.Keep = cmp.Or(f.Snapshots.Keep, 14)
+	}
 	f.defaultControlPlane()
 	f.defaultNetwork()
 	if len(f.LoadBalancer.Pools) > 0 {

@@ -27,7 +27,9 @@ const (
 // File is a cluster file as it was read. Its Cluster is whole only when there are no Problems.
 type File struct {
 	Cluster
-	Path     string
+	Path string
+	// Text is the file as it was saved.
+	Text     []byte
 	Problems []Problem
 	// Unreadable says that nothing could be decoded, so that no rule has anything to judge.
 	Unreadable bool
@@ -60,7 +62,7 @@ func Load(path string) (*File, error) {
 
 // Parse is Load for content that is already in memory.
 func Parse(path string, content []byte) *File {
-	f := &File{Path: path, lines: map[string]int{}}
+	f := &File{Path: path, Text: content, lines: map[string]int{}}
 	root, problem := document(content)
 	if problem != nil {
 		f.Problems, f.Unreadable = []Problem{*problem}, true

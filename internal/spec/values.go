@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -43,6 +44,11 @@ func (v Version) IsZero() bool { return v == Version{} }
 // AtLeast reports whether v is of the given minor release or a later one.
 func (v Version) AtLeast(major, minor int) bool {
 	return cmp.Or(cmp.Compare(v.Major, major), cmp.Compare(v.Minor, minor)) >= 0
+}
+
+// Compare orders versions by their numbers.
+func (v Version) Compare(other Version) int {
+	return cmp.Or(v.Major-other.Major, v.Minor-other.Minor, v.Patch-other.Patch)
 }
 
 // String has no leading v.
@@ -212,3 +218,23 @@ func (t *Taint) UnmarshalText(text []byte) error {
 	*t = Taint{key, value, effects[found]}
 	return nil
 }
+
+// Duration is a length of time.
+type Duration struct{ time.Duration }
+
+var durationForm = regexp.MustCompile(`^(?:(\d{1,4})d)?(\d.*)?$`)
+
+// UnmarshalText reads what Go's time does, after an optional number of days.
+func (d *Duration) UnmarshalText(text []byte) error {
+	if parts := durationForm.FindStringSubmatch(strings.ToLower(strings.ReplaceAll(string(text), " ", ""))); parts != nil {
+		days, _ := strconv.Atoi(parts[1]) // 0 when there are none
+		rest, err := time.ParseDuration(cmp.Or(parts[2], "0"))
+		if d.Duration = time.Duration(days)*24*time.Hour + rest; err == nil && d.Duration > 0 {
+			return nil
+		}
+	}
+	return errors.New("write a time with its unit, such as 90m, 8h or 7d")
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }

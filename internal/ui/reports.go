@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/verify"
@@ -89,4 +90,18 @@ func Status(w io.Writer, status cluster.Status) {
 		text.WriteString("The cluster is healthy.\n")
 	}
 	fmt.Fprint(w, Printable(text.String()))
+}
+
+// Certificates prints when each ends.
+func Certificates(w io.Writer, list []cluster.Certificate, now time.Time) {
+	tabulate(w, func(w io.Writer) {
+		fmt.Fprintln(w, "HOST\tCERTIFICATE\tENDS (UTC)\tLEFT")
+		for _, entry := range list {
+			left := Count(int(entry.NotAfter.Sub(now).Hours()/24), "day")
+			if now.After(entry.NotAfter) {
+				left = "ENDED"
+			}
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", entry.Host, entry.Path, entry.NotAfter.UTC().Format(time.DateTime), left)
+		}
+	})
 }

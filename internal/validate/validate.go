@@ -25,6 +25,11 @@ func File(path string, now time.Time) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	return Parsed(file, now), nil
+}
+
+// Parsed is File for one that has been read.
+func Parsed(file *spec.File, now time.Time) Result {
 	result := Result{File: file}
 	for i, entry := range file.Manifests {
 		// The parser has reported these.
@@ -41,7 +46,7 @@ func File(path string, now time.Time) (Result, error) {
 	}
 	result.Findings = append(result.Findings, rules.OnFiles(rules.Input{File: file, Objects: result.Objects, Now: now})...)
 	result.Findings = result.Findings.Waive(file.Waive).Sorted()
-	return result, nil
+	return result
 }
 
 func (r *Result) add(subject string, objects []manifest.Object, problems []manifest.Problem) {

@@ -31,9 +31,10 @@ import (
 type probes struct {
 	Target
 	namespace, mark string
-	// nodes are those that should get a pod.
-	nodes  []*corev1.Node
-	matrix []Path
+	// nodes are those that should get a pod, and leftOut names the others.
+	nodes   []*corev1.Node
+	leftOut []string
+	matrix  []Path
 	// pods are in the order of their nodes' names.
 	pods    []corev1.Pod
 	classes []networkingv1.IngressClass
@@ -94,10 +95,12 @@ func (p *probes) nodesReady(ctx context.Context) error {
 		}
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(nodes)), func(name string) bool { return p.File != nil || !isLinux(nodes[name]) })
 		for _, host := range cmp.Or(p.File, new(spec.Cluster)).Hosts {
-			names = append(names, host.Name)
+			if !host.Maintenance {
+				names = append(names, host.Name)
+			}
 		}
 		var faults []string
-		p.nodes = nil
+		p.nodes, p.leftOut = nil, slices.DeleteFunc(slices.Sorted(maps.Keys(nodes)), func(name string) bool { return slices.Contains(names, name) })
 		for _, name := range names {
 			if ready, reason := kube.NodeReady(nodes[name]); !ready {
 				faults = append(faults, name+" is not ready: "+reason)
@@ -133,7 +136,8 @@ func (p *probes) chooseImage(ctx context.Context) error {
 func (p *probes) objects(ctx context.Context) ([]runtime.Object, error) {
 	services, servicesErr := p.API.All(ctx, corev1.SchemeGroupVersion.WithKind("Service"))
 	pools, poolsErr := p.API.All(ctx, schema.FromAPIVersionAndKind("metallb.io/v1beta1", "IPAddressPool"))
-	if meta.IsNoMatchError(poolsErr) {
+	// "Not found" is a kind that this very run has removed.
+	if meta.IsNoMatchError(poolsErr) || apierrors.IsNotFound(poolsErr) {
 		poolsErr = nil
 	}
 	var classes networkingv1.IngressClassList

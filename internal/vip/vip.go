@@ -2,18 +2,27 @@
 package vip
 
 import (
+	"context"
+	"fmt"
+	"net/netip"
+
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 )
 
 // Provider is one way to hold the address: a static pod on each control-plane host.
 type Provider struct {
-	Images []artifact.ImageName
+	// Name is the pod's, and Folder holds the files that it mounts.
+	Name, Folder string
+	Images       []artifact.ImageName
 	// Pod gives a node's pod, and the files that it mounts.
 	Pod func(*model.Cluster, model.Node, *artifact.Picker) (*corev1.Pod, node.Files)
 }
@@ -21,17 +30,37 @@ type Provider struct {
 // Files are a node's files, with the pod last so that it finds the others.
 func (p Provider) Files(cluster *model.Cluster, n model.Node, picker *artifact.Picker, staticPods string) (node.Files, error) {
 	pod, files := p.Pod(cluster, n, picker)
-	pod.APIVersion, pod.Kind, pod.Namespace = "v1", "Pod", "kube-system"
+	pod.APIVersion, pod.Kind, pod.Namespace, pod.Name = "v1", "Pod", metav1.NamespaceSystem, p.Name
 	pod.Spec.HostNetwork, pod.Spec.PriorityClassName = true, "system-node-critical"
 	// A static pod gets no priority from its class.
 	pod.Spec.Priority = new(int32(2000001000))
 	text, err := yaml.Marshal(pod)
-	return append(files, node.Config(staticPods+"/"+pod.Name+".yaml", string(text))), err
+	return append(files, node.Config(p.Manifest(staticPods), string(text))), err
 }
 
-// LinkOf is a node's own address on the VIP's segment. With vip-off-subnet waived, it is the node's address.
+// Manifest is the path of the pod's file.
+func (p Provider) Manifest(staticPods string) string { return staticPods + "/" + p.Name + ".yaml" }
+
+// Digest is the annotation of a pod that changes with its settings.
+const Digest = "slipway/config"
+
+// Runs returns nil once a node's kubelet has started the pod as Files has it.
+func (p Provider) Runs(ctx context.Context, api *kube.Reader, cluster *model.Cluster, n model.Node, picker *artifact.Picker) error {
+	wanted, _ := p.Pod(cluster, n, picker)
+	var live corev1.Pod
+	err := api.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: p.Name + "-" + n.Name}, &live)
+	if err == nil && (live.Annotations[Digest] != wanted.Annotations[Digest] || live.Spec.Containers[0].Image != wanted.Spec.Containers[0].Image || !kube.PodReady(&live)) {
+		err = fmt.Errorf("%s has not started with its new settings: %s", p.Name, kube.TroubleOf(&live).Text)
+	}
+	return err
+}
+
+// LinkOf is a node's own address on the VIP's segment. With vip-off-subnet waived, or for a host that was not seen, it is the node's address.
 func LinkOf(cluster *model.Cluster, n model.Node) facts.Address {
 	own, _ := n.Facts.Address(n.Address)
+	if n.Facts.Sight == facts.Unseen {
+		own.Prefix = netip.PrefixFrom(n.Address, 32)
+	}
 	address := cluster.ControlPlane.VIPAddress
 	if onSegment, ok := n.Facts.Segment(address); ok && !own.Prefix.Contains(address) {
 		return onSegment

@@ -59,6 +59,7 @@ func TestDemo(t *testing.T) {
 		s.equal(s.fingerprint(), before)
 	})
 	s.step("looking finds nothing wrong, and changes nothing", looksOnly)
+	s.step("a colleague's access is limited and ends", grantsAccess)
 	s.step("doctor names planted faults", func(s site) {
 		s.plantAll(slices.DeleteFunc(liveFaults(s), func(f fault) bool { return testing.Short() && !f.core }), "doctor")
 	})
@@ -66,7 +67,7 @@ func TestDemo(t *testing.T) {
 		s.sh("w2", `echo '# by hand' >>/etc/containerd/config.toml; echo 0 >/proc/sys/net/ipv4/ip_forward`)
 		s.sh("cp1", `kubectl -n demo scale deployment app1 --replicas=1`)
 		shown := s.slipway(4, "plan", "--exit-code").stdout
-		s.contains(shown, "w2: Install containerd", "-# by hand", "> restart containerd.service", "-spec.replicas: 1", "+spec.replicas: 2", "4 changes")
+		s.contains(shown, "w2: Update containerd", "-# by hand", "> restart containerd.service", "-spec.replicas: 1", "+spec.replicas: 2", "4 changes")
 		s.slipway(0, "apply")
 		s.slipway(0, "plan", "--exit-code")
 	})

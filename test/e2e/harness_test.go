@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,6 +29,13 @@ var program, bundle string
 func TestMain(m *testing.M) {
 	if os.Getenv(failoverVariable) != "" {
 		os.Exit(timeFailover())
+	}
+	if os.Getenv(loadVariable) != "" {
+		if err := runLoad(); err != nil {
+			fmt.Println(err)
+			os.Exit(1)
+		}
+		return
 	}
 	if bundle = os.Getenv("SLIPWAY_TEST_BUNDLE"); bundle == "" {
 		fmt.Fprintln(os.Stderr, "SLIPWAY_TEST_BUNDLE is not set; run these tests with 'make test'")
@@ -80,7 +88,7 @@ func (s site) withDemoApps() site {
 }
 
 // up starts the lab, and ends it with the test. One that a killed test left goes first.
-// With SLIPWAY_TEST_KEEP set, the lab is used as it is and left running, for work on one step.
+// With SLIPWAY_TEST_KEEP set, the lab is used as it is and left running, for work on one step, and the program's output is shown.
 func (s site) up() site {
 	if os.Getenv("SLIPWAY_TEST_KEEP") == "" {
 		s.lab("down")
@@ -134,7 +142,7 @@ func (s site) edit(name, old, replacement string) (undo func()) {
 }
 
 func (s site) command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), 12*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 25*time.Minute)
 	s.Cleanup(cancel)
 	command := exec.CommandContext(ctx, program, args...)
 	command.Dir, command.WaitDelay = s.folder, 10*time.Second
@@ -182,9 +190,17 @@ func (s site) onLAN(args ...string) result {
 func inLab(args []string) []string {
 	switch args[0] {
 	case "apply":
-		args = append(args, "--yes", "--log", "apply.log", "--bundle", bundle)
+		args = append(args, "--yes", "--log", "apply.log", "--bundle", bundle, "--backup", "before.backup")
 	case "plan":
 		args = append(args, "--bundle", bundle)
+	case "restore":
+		args = append(args, "--yes", "--log", "apply.log", "--bundle", bundle)
+	case "reset", "reboot":
+		args = append(args, "--yes", "--log", "apply.log")
+	case "certs":
+		if slices.Contains(args, "renew") {
+			args = append(args, "--yes", "--log", "apply.log")
+		}
 	}
 	return append([]string{"lab", "exec", "--", program}, args...)
 }
@@ -194,13 +210,16 @@ func (s site) slipway(code int, args ...string) result {
 	s.Helper()
 	got := s.run(inLab(args)...)
 	s.transcript.WriteString(got.String())
+	if os.Getenv("SLIPWAY_TEST_KEEP") != "" {
+		fmt.Fprintf(s.Output(), "$ slipway %s\n%s", strings.Join(args, " "), got)
+	}
 	return s.expect(code, got, args)
 }
 
 // applyUntil runs apply until a line matches, then calls act and waits for the end.
-func (s site) applyUntil(pattern string, act func(*os.Process)) result {
+func (s site) applyUntil(pattern string, act func(*os.Process), flags ...string) result {
 	s.Helper()
-	command := s.command(inLab([]string{"apply"})...)
+	command := s.command(inLab(append([]string{"apply"}, flags...))...)
 	var stdout, stderr bytes.Buffer
 	pipe, err := command.StdoutPipe()
 	s.check(err)
@@ -259,6 +278,18 @@ func (s site) contains(text string, parts ...string) {
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
 			s.Fatalf("%q is missing from:\n%s", part, text)
+		}
+	}
+}
+
+// inOrder expects each part after the one before it.
+func (s site) inOrder(text string, parts ...string) {
+	s.Helper()
+	rest := text
+	for _, part := range parts {
+		var found bool
+		if _, rest, found = strings.Cut(rest, part); !found {
+			s.Fatalf("%q is missing, or too early, in:\n%s", part, text)
 		}
 	}
 }

@@ -44,7 +44,7 @@ manifests: [apps]
 			s.check(p.Kill())
 		})
 		s.contains(got.stdout, "what an unfinished run left")
-		s.sh("kilo", "ls -d /var/lib/slipway/unfinished/*/member")
+		s.sh("kilo", "ls -d /var/lib/slipway/aside/*/member")
 		s.awaitOn("kilo", "test -e /etc/slipway/member.yaml")
 		identity = s.identity("kilo")
 	})
@@ -88,8 +88,9 @@ manifests: [apps]
 	})
 	s.step("what cannot change on a live cluster is refused", func(s site) {
 		for _, change := range [][4]string{
-			{"172.28.0.0/20", "172.27.0.0/20", "not-supported", "+  podSubnet: 172.27.0.0/20"},
-			{"ssh:", "kubernetes: {version: 1.35.0}\nssh:", "not-supported", "runs 1.34.3"},
+			{"172.28.0.0/20", "172.27.0.0/20", "not-supported", "The pod range is 172.28.0.0/20"},
+			{"network: {", "network: {cni: none, ", "not-supported", "The pod network is flannel"},
+			{"vni: 4096", "vni: 4097", "not-supported", "VNI 4096"},
 			{"ssh:", "kubernetes: {version: 1.36.0}\nssh:", "version-unsupported", "skip a minor"},
 			{"name: mike", "name: oscar", "not-supported", "joined as the control-plane mike"},
 		} {

@@ -2,6 +2,7 @@
 package flannel
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/artifact"
@@ -26,14 +28,32 @@ var (
 )
 
 // Network is flannel.
-var Network = addon.Network{Build: build, Traffic: traffic, Range: facts.RangeFinder{ConfigMap: settingsName, Pods: "app=flannel", Range: rangeIn}}
+var Network = addon.Network{
+	Build: build, Traffic: traffic, Fixed: fixed, Range: facts.RangeFinder{ConfigMap: settingsName, Pods: "app=flannel", Range: rangeIn},
+	Data: []string{"/etc/cni/net.d/10-flannel.conflist", "/opt/cni/bin/flannel", "/run/flannel", "/var/lib/cni/flannel", "/var/lib/cni/networks/cbr0"},
+}
 
-const settingsName, settingsKey = "kube-flannel-cfg", "net-conf.json"
+const namespace, settingsName, settingsKey = "kube-flannel", "kube-flannel-cfg", "net-conf.json"
 
 func rangeIn(settings *corev1.ConfigMap) netip.Prefix {
 	var conf struct{ Network string }
 	_ = json.Unmarshal([]byte(settings.Data[settingsKey]), &conf) // flannel's own log names a broken one
 	return facts.FirstIPv4(conf.Network)
+}
+
+func fixed(ctx context.Context, api *kube.Reader, cluster *model.Cluster) (string, error) {
+	var settings corev1.ConfigMap
+	var live netConf
+	if err := api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: settingsName}, &settings); err != nil {
+		return "", client.IgnoreNotFound(err)
+	}
+	wanted := netConfOf(cluster).Backend
+	// Settings that do not parse are drift, which apply mends.
+	parsed := json.Unmarshal([]byte(settings.Data[settingsKey]), &live) == nil
+	if wanted.MTU = live.Backend.MTU; !parsed || live.Backend == wanted {
+		return "", nil
+	}
+	return fmt.Sprintf("flannel runs with the back end %s, VNI %d and port %d, and nodes that differ in those cannot talk", live.Backend.Type, live.Backend.VNI, live.Backend.Port), nil
 }
 
 func traffic(network spec.Network) string {
@@ -46,7 +66,7 @@ func traffic(network spec.Network) string {
 func build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error) {
 	release := addon.Open(picker, spec.ComponentFlannel, "kube-flannel.yml")
 	conf, confErr := json.Marshal(netConfOf(cluster))
-	own := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-flannel", Name: settingsName}, Data: map[string]string{settingsKey: string(conf)}}
+	own := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: settingsName}, Data: map[string]string{settingsKey: string(conf)}}
 	addon.Patch(release, settingsName, func(settings *corev1.ConfigMap) error {
 		maps.Copy(settings.Data, own.Data)
 		return nil

@@ -80,6 +80,8 @@ func service(cluster *model.Cluster) *corev1.Service {
 var arguments = []string{
 	"--global.checknewversion=false", "--global.sendanonymoususage=false",
 	"--entrypoints.web.address=:8000", "--entrypoints.websecure.address=:8443", "--entrypoints.websecure.http.tls=true",
+	// A pod that is told to stop goes on serving until no node sends it traffic any more.
+	"--entrypoints.web.transport.lifecycle.requestacceptgracetimeout=5s", "--entrypoints.websecure.transport.lifecycle.requestacceptgracetimeout=5s",
 	"--entrypoints.traefik.address=:8080", "--ping=true",
 	"--providers.kubernetesingress=true", "--providers.kubernetesingress.ingressendpoint.publishedservice=" + name + "/" + name,
 	"--providers.kubernetesingressnginx=true", "--providers.kubernetesingressnginx.publishservice=" + name + "/" + name,

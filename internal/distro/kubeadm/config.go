@@ -17,7 +17,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-const encryptionPath = pki + "/encryption.yaml"
+const encryptionPath = pkiFolder + "/encryption.yaml"
 
 var kubeletType = typeMeta{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration"}
 
@@ -65,14 +65,15 @@ func controlSettings(cluster *model.Cluster, picker *artifact.Picker) clusterCon
 	if cluster.Version.IsZero() {
 		settings.KubernetesVersion = "VERSION"
 	}
-	settings.Etcd.Local = imageOf(picker, etcdImage)
+	settings.Etcd.Local.imageMeta = imageOf(picker, etcdImage)
 	settings.Networking.PodSubnet, settings.Networking.ServiceSubnet = cluster.Network.PodCIDR.String(), cluster.Network.ServiceCIDR.String()
 	// kubeadm adds the endpoint and each host's own name and address. Loopback is for SSH tunnels.
 	settings.APIServer.CertSANs = append([]string{"localhost", "127.0.0.1"}, plane.CertificateNames...)
 	if plane.VIPAddress.IsValid() {
 		settings.APIServer.CertSANs = append(settings.APIServer.CertSANs, plane.VIPAddress.String())
 	}
-	settings.APIServer.ExtraArgs = []argument{{"encryption-provider-config", encryptionPath}}
+	// Without the second, a server that is told to stop waits for its watches until the kubelet kills it.
+	settings.APIServer.ExtraArgs = []argument{{"encryption-provider-config", encryptionPath}, {"shutdown-send-retry-after", "true"}}
 	return settings
 }
 

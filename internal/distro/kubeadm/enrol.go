@@ -7,107 +7,124 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io/fs"
+	"path"
 	"strings"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/etcd"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
-	"github.com/slipway-k8s/slipway/internal/node/linux"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 const (
 	configPath    = runFolder + "/kubeadm.yaml"
 	discoveryPath = runFolder + "/discovery.yaml"
 	logPath       = "/var/log/slipway-kubeadm.log"
-	asideFolder   = "/var/lib/slipway/unfinished"
 )
 
-// enrolment is what founding and joining have in common. Only a host that is no member gets one.
-type enrolment struct {
-	*installer
-	node model.Node
-	held distro.Membership
+// kubeadm writes to a file, so that it ends its work even if the connection is lost.
+const kubeadmScript = `trap 'rm -f ` + configPath + ` ` + discoveryPath + `' EXIT; install -m 600 /dev/null ` + logPath + `; ` +
+	`kubeadm "$@" --config ` + configPath + ` >` + logPath + ` 2>&1 || { cat ` + logPath + ` >&2; exit 1; }; `
+
+// The link lets root use kubectl.
+const thenEnrolled = `if [ -e ` + adminConf + ` ] && [ ! -e /root/.kube/config ]; then mkdir -p /root/.kube; ln -sf ` + adminConf + ` /root/.kube/config; fi; ` +
+	`sync -f /etc/kubernetes /var/lib/kubelet; mv ` + unfinishedPath + ` ` + recordPath + `; sync /etc/slipway; `
+
+// run gives what kubeadm said. then is a script that follows its success, also with the connection lost.
+func run(ctx context.Context, machine *host.Host, config, then string, args ...string) (string, error) {
+	if err := machine.WriteText(ctx, configPath, 0o600, config); err != nil {
+		return "", err
+	}
+	return machine.Run(ctx, host.Script("kubeadm "+strings.Join(args, " "), kubeadmScript+then+"cat "+logPath, args...))
 }
 
-func (e enrolment) pending(command, config string) (changes []plan.Change) {
-	if e.held.State == distro.Unfinished {
-		changes = append(changes, plan.Change{Action: plan.Delete, Subject: "what an unfinished run left (its etcd data and keys move to " + asideFolder + ")"})
+func (i *installer) record(n model.Node) distro.Record {
+	record := distro.Record{APIVersion: distro.RecordFormat, Cluster: i.cluster.Name, Node: n.Name, Address: n.Address, Role: n.Role}
+	if n.IsControlPlane() {
+		record.Settings = i.settings
 	}
-	return append(changes, plan.Change{Action: plan.Run, Subject: command, Diff: node.Diff("", config)})
+	return record
 }
 
-// Explain implements node.Explainer.
-func (e enrolment) Explain(ctx context.Context, machine host.Reader) string {
-	return Distribution{}.Explain(ctx, machine)
-}
-
-// Both scripts hold the lock, by which the next run knows to wait.
-const takeLock = `mkdir -p ` + runFolder + `; exec 9>` + lockPath + `; flock --nonblock 9 || { echo "another run is at work on this host" >&2; exit 1; }; `
-
-// Nothing is deleted that cannot be made again, in case someone finished the work by hand.
-const undoScript = takeLock + `[ -e ` + unfinishedPath + ` ]; aside=` + asideFolder + `/$(date +%Y%m%dT%H%M%S); umask 077; mkdir -p "$aside"; ` +
-	`if [ -e ` + pki + ` ]; then cp -a ` + pki + ` "$aside"; fi; ` +
-	`kubeadm reset phase cleanup-node --cri-socket "$1" 9>&-; if [ -e ` + etcdData + ` ]; then mv ` + etcdData + ` "$aside"; fi`
-
-// kubeadm writes to a file, so that it ends its work even if the connection is lost. The link lets root use kubectl.
-const runScript = takeLock + `trap 'rm -f ` + configPath + ` ` + discoveryPath + `' EXIT; install -m 600 /dev/null ` + logPath + `; ` +
-	`kubeadm "$@" --config ` + configPath + ` >` + logPath + ` 2>&1 9>&- || { cat ` + logPath + ` >&2; exit 1; }; ` +
-	`if [ -e ` + adminConf + ` ] && [ ! -e /root/.kube/config ]; then mkdir -p /root/.kube; ln -sf ` + adminConf + ` /root/.kube/config; fi; ` +
-	`sync -f /etc/kubernetes /var/lib/kubelet; mv ` + unfinishedPath + ` ` + recordPath + `; sync /etc/slipway; cat ` + logPath
-
-// begin takes the host back to blank if need be, and marks it as unfinished before anything else is written.
-func (e enrolment) begin(ctx context.Context, machine *host.Host, founder bool) error {
-	// The plan may have waited long for its confirmation.
-	if now, err := (Distribution{}).Survey(ctx, machine.Reader); err != nil || now.State != e.held.State {
-		return cmp.Or(err, errors.New("the host has changed since the plan was made; run apply again"))
-	}
-	if e.held.State == distro.Unfinished {
-		if _, err := machine.Run(ctx, host.Script("undo the unfinished run", undoScript, linux.RuntimeSocket)); err != nil {
-			return err
-		}
-	}
-	record := distro.Record{APIVersion: distro.RecordFormat, Cluster: e.cluster.Name, Node: e.node.Name, Address: e.node.Address, Role: e.node.Role, Founder: founder}
-	if e.node.IsControlPlane() {
-		record.Settings = e.settings
-	}
+func writeRecord(ctx context.Context, machine *host.Host, path string, record distro.Record) error {
 	text, err := yaml.Marshal(record)
 	if err != nil {
 		return err
 	}
-	return machine.WriteText(ctx, unfinishedPath, 0o600, string(text))
+	return machine.WriteText(ctx, path, 0o600, string(text))
 }
 
-func run(ctx context.Context, machine *host.Host, config string, args ...string) error {
-	if err := machine.WriteText(ctx, configPath, 0o600, config); err != nil {
-		return err
+// enrolment is the task of making a host that is no member one.
+type enrolment struct {
+	*installer
+	node model.Node
+	held distro.Membership
+	// founder is true when it makes a cluster that has never been.
+	founder bool
+	// args are kubeadm's, and config its configuration.
+	args   []string
+	config func(model.Node) (string, error)
+	// provide writes what kubeadm needs. It returns what to do once kubeadm has ended, or nil.
+	provide func(context.Context, *host.Host) (func(), error)
+}
+
+// Pending implements node.Task.
+func (e enrolment) Pending(context.Context, host.Reader) (changes []plan.Change, _ error) {
+	if e.held.State == distro.Unfinished {
+		changes = append(changes, plan.Change{Action: plan.Delete, Subject: "what an unfinished run left, or a halted node (its etcd data and keys move to " + asideFolder + ")"})
 	}
-	_, err := machine.Run(ctx, host.Script("kubeadm "+args[0], runScript, args...))
-	return err
-}
-
-type founding struct {
-	enrolment
-	vip node.Files
-}
-
-func (i *installer) Found(n model.Node, held distro.Membership, vip node.Files) node.Task {
-	return founding{enrolment{i, n, held}, vip}
-}
-
-func (f founding) Pending(context.Context, host.Reader) ([]plan.Change, error) {
-	config, err := f.initConfig(f.node)
-	return f.pending("kubeadm init", config), err
+	config, err := e.config(e.node)
+	return append(changes, plan.Change{Action: plan.Run, Subject: "kubeadm " + e.args[0], Diff: node.Diff("", config)}), err
 }
 
 // Render implements node.Renderer.
-func (f founding) Render() (node.Files, error) {
-	config, err := f.initConfig(f.node)
-	return node.Files{{Path: configPath, Mode: 0o600, Text: config}, {Path: encryptionPath, Mode: 0o600, Secret: true}}, err
+func (e enrolment) Render() (node.Files, error) {
+	config, err := e.config(e.node)
+	files := node.Files{{Path: configPath, Mode: 0o600, Text: config}}
+	if e.founder {
+		files = append(files, node.File{Path: encryptionPath, Mode: 0o600, Secret: true})
+	}
+	return files, err
+}
+
+// Explain implements node.Explainer.
+func (enrolment) Explain(ctx context.Context, machine host.Reader) string {
+	return Distribution{}.Explain(ctx, machine)
+}
+
+// Apply takes the host back to blank if need be, and marks it as unfinished before anything else is written.
+func (e enrolment) Apply(ctx context.Context, machine *host.Host) error {
+	config, err := e.config(e.node)
+	if err != nil {
+		return err
+	}
+	// The plan may have waited long for its confirmation, and the lock does not hold kubeadm itself back.
+	if now, err := (Distribution{}).Survey(ctx, machine.Reader); err != nil || now.State != e.held.State {
+		return cmp.Or(err, errors.New("the host has changed since the plan was made"))
+	}
+	if e.held.State == distro.Unfinished {
+		if err := machine.RunAll(ctx, undoing(e.cluster.Cluster)...); err != nil {
+			return err
+		}
+	}
+	record := e.record(e.node)
+	record.Founder = e.founder
+	if err := writeRecord(ctx, machine, unfinishedPath, record); err != nil {
+		return err
+	}
+	end, err := e.provide(ctx, machine)
+	if end != nil {
+		defer end()
+	}
+	if err == nil {
+		_, err = run(ctx, machine, config, thenEnrolled, e.args...)
+	}
+	return err
 }
 
 // identity comes second so that a Secret written in the clear can still be read.
@@ -123,100 +140,54 @@ resources:
       - identity: {}
 `
 
-func (f founding) Apply(ctx context.Context, machine *host.Host) error {
-	config, err := f.initConfig(f.node)
-	if err != nil {
-		return err
-	}
-	if err := f.begin(ctx, machine, true); err != nil {
-		return err
-	}
-	key := make([]byte, 32)
-	_, _ = rand.Read(key) // it never fails
-	encoded := base64.StdEncoding.EncodeToString(key)
-	f.secrets.Add(encoded)
-	if err := machine.WriteText(ctx, encryptionPath, 0o600, fmt.Sprintf(encryptionConfig, encoded)); err != nil {
-		return err
-	}
-	if err := f.vip.Apply(ctx, machine); err != nil {
-		return err
-	}
-	return run(ctx, machine, config, "init", "--skip-token-print")
+func (i *installer) Found(n model.Node, held distro.Membership, vip node.Files) node.Task {
+	return enrolment{i, n, held, true, []string{"init", "--skip-token-print"}, i.initConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
+		key := make([]byte, 32)
+		_, _ = rand.Read(key) // it never fails
+		encoded := base64.StdEncoding.EncodeToString(key)
+		i.secrets.Add(encoded)
+		if err := machine.WriteText(ctx, encryptionPath, 0o600, fmt.Sprintf(encryptionConfig, encoded)); err != nil {
+			return nil, err
+		}
+		return nil, vip.Apply(ctx, machine)
+	}}
 }
 
-type joining struct {
-	enrolment
-	sponsor distro.Sponsor
+// Restore leaves DNS and kube-proxy as the snapshot has them. With those skipped, kubeadm would store that they are turned off.
+func (i *installer) Restore(n model.Node, held distro.Membership, vip node.Files, keys host.Texts, snapshot etcd.Snapshot) node.Task {
+	args := []string{"init", "--skip-token-print", "--skip-phases=addon,upload-config", "--ignore-preflight-errors=DirAvailable--var-lib-etcd"}
+	tool := node.Programs(i.picker, spec.ComponentEtcd, n.Facts.Platform(), etcd.Tools, "etcdutl")
+	return enrolment{i, n, held, false, args, i.initConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
+		if err := writeKeys(ctx, keys, machine); err != nil {
+			return nil, err
+		}
+		if err := tool.With(vip).Apply(ctx, machine); err != nil {
+			return nil, err
+		}
+		return nil, snapshot.Restore(ctx, machine, path.Dir(etcdData), n.Name, n.Address)
+	}}
 }
 
 func (i *installer) Join(n model.Node, held distro.Membership, sponsor distro.Sponsor) node.Task {
-	return joining{enrolment{i, n, held}, sponsor}
-}
-
-func (j joining) Pending(context.Context, host.Reader) ([]plan.Change, error) {
-	config, err := j.joinConfig(j.node)
-	return j.pending("kubeadm join", config), err
-}
-
-// Render implements node.Renderer.
-func (j joining) Render() (node.Files, error) {
-	config, err := j.joinConfig(j.node)
-	return node.Files{{Path: configPath, Mode: 0o600, Text: config}}, err
-}
-
-func (j joining) Apply(ctx context.Context, machine *host.Host) error {
-	config, err := j.joinConfig(j.node)
-	if err != nil {
-		return err
-	}
-	sponsor, api := j.sponsor()
-	if err := j.begin(ctx, machine, false); err != nil {
-		return err
-	}
-	if j.node.IsControlPlane() {
-		if err := j.copyKeys(ctx, sponsor, machine); err != nil {
-			return err
+	return enrolment{i, n, held, false, []string{"join"}, i.joinConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
+		from, api := sponsor()
+		if n.IsControlPlane() {
+			keys, err := Distribution{}.Keys(ctx, from)
+			if err == nil {
+				err = writeKeys(ctx, keys, machine)
+			}
+			if err != nil {
+				return nil, err
+			}
 		}
-	}
-	token := newToken()
-	j.secrets.Add(token.secret)
-	// One that cannot be deleted now expires, and the next run removes it.
-	defer token.revoke(context.WithoutCancel(ctx), api)
-	if err := token.grant(ctx, api); err != nil {
-		return err
-	}
-	discovery, err := token.kubeconfig(j.cluster.ControlPlane.Endpoint, api.CA())
-	if err != nil {
-		return err
-	}
-	if err := machine.WriteText(ctx, discoveryPath, 0o600, discovery); err != nil {
-		return err
-	}
-	return run(ctx, machine, config, "join")
-}
-
-// sharedKeys are the same on all control-plane hosts. They go over SSH, and never through the API.
-var sharedKeys = []string{
-	caPath, pki + "/ca.key", pki + "/sa.pub", pki + "/sa.key", pki + "/front-proxy-ca.crt", pki + "/front-proxy-ca.key",
-	pki + "/etcd/ca.crt", pki + "/etcd/ca.key", encryptionPath,
-}
-
-func (j joining) copyKeys(ctx context.Context, from host.Reader, to *host.Host) error {
-	keys, err := from.Read(ctx, sharedKeys...)
-	if err != nil {
-		return fmt.Errorf("on %s: %w", from.Name(), err)
-	}
-	for _, path := range sharedKeys {
-		if !keys.Has(path) {
-			return fmt.Errorf("%s has no %s; put it back from another control-plane host or a backup", from.Name(), path)
+		token := newToken()
+		i.secrets.Add(token.secret)
+		// One that cannot be deleted then expires, and the next run removes it.
+		revoke := func() { token.revoke(context.WithoutCancel(ctx), api) }
+		discovery, err := token.kubeconfig(i.cluster.ControlPlane.Endpoint, api.CA())
+		if err := cmp.Or(err, token.grant(ctx, api)); err != nil {
+			return revoke, err
 		}
-		mode := fs.FileMode(0o600)
-		if strings.HasSuffix(path, ".crt") {
-			mode = 0o644
-		}
-		if err := to.WriteText(ctx, path, mode, keys[path]); err != nil {
-			return err
-		}
-	}
-	return nil
+		return revoke, machine.WriteText(ctx, discoveryPath, 0o600, discovery)
+	}}
 }

@@ -7,14 +7,14 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
-	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -24,52 +24,47 @@ import (
 )
 
 const (
-	pki         = "/etc/kubernetes/pki"
-	caPath      = pki + "/ca.crt"
-	adminConf   = "/etc/kubernetes/admin.conf"
-	kubeletConf = "/etc/kubernetes/kubelet.conf"
-	staticPods  = "/etc/kubernetes/manifests"
-	etcdData    = "/var/lib/etcd/member"
+	pkiFolder      = "/etc/kubernetes/pki"
+	caPath         = pkiFolder + "/ca.crt"
+	adminConf      = "/etc/kubernetes/admin.conf"
+	superAdminConf = "/etc/kubernetes/super-admin.conf"
+	kubeletConf    = "/etc/kubernetes/kubelet.conf"
+	staticPods     = "/etc/kubernetes/manifests"
+	apiServerPod   = staticPods + "/kube-apiserver.yaml"
+	etcdData       = "/var/lib/etcd/member"
 
 	// The record is written as unfinished, and gets its real name when kubeadm has succeeded.
 	recordPath     = "/etc/slipway/member.yaml"
 	unfinishedPath = "/etc/slipway/member.unfinished.yaml"
 	// runFolder is in memory, so the token in kubeadm's configuration never reaches a disk.
 	runFolder = "/run/slipway"
-	lockPath  = host.LockPath
 )
 
 // Distribution implements distro.Distribution.
 type Distribution struct{}
 
 // traces show that a host has been a node, whoever made it one.
-var traces = []string{caPath, kubeletConf, etcdData, staticPods + "/kube-apiserver.yaml", "/var/lib/rancher/k3s/agent", "/var/lib/rancher/rke2/agent", "/var/lib/k0s/pki"}
+var traces = []string{caPath, kubeletConf, etcdData, apiServerPod, "/var/lib/rancher/k3s/agent", "/var/lib/rancher/rke2/agent", "/var/lib/k0s/pki"}
 
 // Survey implements distro.Distribution.
-func (Distribution) Survey(ctx context.Context, machine host.Reader) (held distro.Membership, err error) {
-	var files host.Texts
-	wasFree := false
-	err = await.Until(ctx, 10*time.Minute, func(ctx context.Context) error {
-		var answers host.Answers
-		if files, answers, err = machine.Survey(ctx, append([]string{recordPath, unfinishedPath}, traces...), []host.Question{host.AskLock}); err != nil {
-			return await.Final(err)
-		}
-		// The lock is asked after the files are read. kubeadm may have ended in between, so an unfinished host is read twice.
-		if answers[host.AskLock] != "" || files.Has(unfinishedPath) && !wasFree {
-			wasFree = answers[host.AskLock] == ""
-			return errors.New("a kubeadm that an earlier run started has not ended; see " + logPath)
-		}
-		return nil
-	})
+func (Distribution) Survey(ctx context.Context, machine host.Reader) (distro.Membership, error) {
+	files, err := machine.Read(ctx, append([]string{recordPath, unfinishedPath}, traces...)...)
 	if err != nil {
-		return held, err
+		return distro.Membership{}, err
 	}
 	return membershipOf(files)
 }
 
+var apiImage, apiPort = regexp.MustCompile(`(?m)^ *image: \S*/kube-apiserver:([^@\s]+)`), regexp.MustCompile(`--secure-port=(\d+)`)
+
 func membershipOf(files host.Texts) (held distro.Membership, err error) {
 	if block, _ := pem.Decode([]byte(files[caPath])); block != nil {
 		held.CA = fmt.Sprintf("%.8x", sha256.Sum256(block.Bytes))
+	}
+	// What does not parse stays zero, and is then taken to differ from the file.
+	if image, port := apiImage.FindStringSubmatch(files[apiServerPod]), apiPort.FindStringSubmatch(files[apiServerPod]); image != nil && port != nil {
+		held.Version, _ = spec.ParseVersion(image[1])
+		held.APIPort, _ = strconv.Atoi(port[1])
 	}
 	held.Traces = slices.DeleteFunc(slices.Clone(traces), func(path string) bool { return !files.Has(path) })
 	path := recordPath
@@ -119,9 +114,8 @@ func (Distribution) Explain(ctx context.Context, machine host.Reader) string {
 
 // Plane implements distro.Distribution.
 func (Distribution) Plane(ctx context.Context, machine host.Reader) (hasEtcd, hasAPIServer bool) {
-	const apiServer = staticPods + "/kube-apiserver.yaml"
-	files, err := machine.Read(ctx, etcdData, apiServer)
-	return files.Has(etcdData), files.Has(apiServer) || err != nil
+	files, err := machine.Read(ctx, etcdData, apiServerPod)
+	return files.Has(etcdData), files.Has(apiServerPod) || err != nil
 }
 
 // Ports implements distro.Distribution.
@@ -148,6 +142,3 @@ func (Distribution) Installer(cluster *model.Cluster, picker *artifact.Picker, s
 	settings, err := clusterSettings(cluster, picker)
 	return &installer{cluster, picker, secrets, settings}, err
 }
-
-func (i *installer) Settings() string   { return i.settings }
-func (i *installer) StaticPods() string { return staticPods }

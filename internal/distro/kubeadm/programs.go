@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/etcd"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/node/linux"
@@ -67,12 +68,10 @@ func (i *installer) Service(n model.Node) (node.Service, error) {
 	).With(linux.Resolver(n))}, err
 }
 
-const etcdctlFolder = "/usr/local/lib/slipway"
-
 const etcdctlWrapper = "#!/bin/sh\n" + node.Header + `# etcdctl refuses a flag whose variable is set too.
-[ -n "${ETCDCTL_CACERT:-}" ] || set -- --cacert=` + pki + `/etcd/ca.crt \
-  --cert=` + pki + `/etcd/healthcheck-client.crt --key=` + pki + `/etcd/healthcheck-client.key "$@"
-exec ` + etcdctlFolder + `/etcdctl "$@"
+[ -n "${ETCDCTL_CACERT:-}" ] || set -- --cacert=` + pkiFolder + `/etcd/ca.crt \
+  --cert=` + pkiFolder + `/etcd/healthcheck-client.crt --key=` + pkiFolder + `/etcd/healthcheck-client.key "$@"
+exec ` + etcd.Tools + `/etcdctl "$@"
 `
 
 func (i *installer) Tools(n model.Node) node.Files {
@@ -81,6 +80,6 @@ func (i *installer) Tools(n model.Node) node.Files {
 	if !n.IsControlPlane() {
 		return files
 	}
-	return slices.Concat(files, node.Programs(i.picker, spec.ComponentEtcd, platform, etcdctlFolder, "etcdctl"),
+	return slices.Concat(files, node.Programs(i.picker, spec.ComponentEtcd, platform, etcd.Tools, "etcdctl"),
 		node.Files{{Path: linux.Bin + "/etcdctl", Mode: 0o755, Text: etcdctlWrapper}})
 }

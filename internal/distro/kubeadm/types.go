@@ -30,13 +30,17 @@ type clusterConfiguration struct {
 	Networking           struct {
 		PodSubnet     string `json:"podSubnet"`
 		ServiceSubnet string `json:"serviceSubnet"`
+		DNSDomain     string `json:"dnsDomain,omitempty"`
 	} `json:"networking"`
 	APIServer struct {
 		CertSANs  []string   `json:"certSANs"`
 		ExtraArgs []argument `json:"extraArgs"`
 	} `json:"apiServer"`
 	Etcd struct {
-		Local imageMeta `json:"local"`
+		Local struct {
+			imageMeta
+			DataDir string `json:"dataDir,omitempty"`
+		} `json:"local"`
 	} `json:"etcd"`
 	DNS imageMeta `json:"dns"`
 }
@@ -109,4 +113,23 @@ type joinConfiguration struct {
 		LocalAPIEndpoint apiEndpoint `json:"localAPIEndpoint"`
 	} `json:"controlPlane,omitzero"`
 	NodeRegistration nodeRegistration `json:"nodeRegistration"`
+}
+
+// upgradeOptions are those that 'upgrade apply' and 'upgrade node' share. The version is only for the first.
+type upgradeOptions struct {
+	KubernetesVersion     string   `json:"kubernetesVersion,omitempty"`
+	EtcdUpgrade           bool     `json:"etcdUpgrade"`
+	CertificateRenewal    bool     `json:"certificateRenewal"`
+	ImagePullPolicy       string   `json:"imagePullPolicy,omitempty"`
+	IgnorePreflightErrors []string `json:"ignorePreflightErrors,omitempty"`
+	SkipPhases            []string `json:"skipPhases,omitempty"`
+}
+
+type upgradeConfiguration struct {
+	typeMeta
+	Apply    *upgradeOptions `json:"apply,omitempty"`
+	Node     *upgradeOptions `json:"node,omitempty"`
+	Timeouts struct {
+		UpgradeManifests string `json:"upgradeManifests"`
+	} `json:"timeouts,omitzero"`
 }

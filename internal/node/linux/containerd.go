@@ -14,11 +14,14 @@ import (
 // Where a node's programs and its runtime are.
 const (
 	Bin           = "/usr/local/bin"
+	Mirrors       = "/etc/containerd/certs.d/"
 	RuntimeSocket = "unix:///run/containerd/containerd.sock"
 )
 
 // PauseImage holds every pod's namespaces.
 var PauseImage = artifact.Only(spec.ComponentPause)
+
+const containerdUnitPath = "/etc/systemd/system/containerd.service"
 
 const containerdUnit = `[Unit]
 Description=containerd
@@ -64,7 +67,7 @@ func Containerd(cluster *model.Cluster, n model.Node, picker *artifact.Picker) n
 		node.Programs(picker, spec.ComponentContainerd, platform, Bin, "containerd", "containerd-shim-runc-v2", "ctr"),
 		node.Programs(picker, spec.ComponentRunc, platform, Bin, "runc"),
 		node.Files{
-			node.Config("/etc/systemd/system/containerd.service", containerdUnit),
+			node.Config(containerdUnitPath, containerdUnit),
 			node.Config("/etc/containerd/config.toml", fmt.Sprintf(containerdConfig, picker.Reference(PauseImage), !n.Facts.MayLowerOOMScore)),
 		})}
 	if cluster.HasProxy() {
@@ -100,7 +103,7 @@ func RuntimeTools(cluster *model.Cluster, n model.Node, picker *artifact.Picker)
 		for _, mirror := range registry.Mirrors {
 			fmt.Fprintf(&mirrors, "[host.%q]\ncapabilities = [\"pull\", \"resolve\"]\n", mirror)
 		}
-		files = append(files, node.Config("/etc/containerd/certs.d/"+registry.Name+"/hosts.toml", mirrors.String()))
+		files = append(files, node.Config(Mirrors+registry.Name+"/hosts.toml", mirrors.String()))
 	}
 	return files
 }

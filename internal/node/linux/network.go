@@ -59,12 +59,18 @@ func (f Firewall) Pending(ctx context.Context, machine host.Reader) (changes []p
 func (f Firewall) Apply(ctx context.Context, machine *host.Host) error {
 	commands, err := f.commands(ctx, machine.Reader)
 	for _, command := range commands {
-		if _, err := machine.Run(ctx, host.Program(command...)); err != nil {
+		note := host.Script("note how to undo it", `mkdir -p /etc/slipway; echo "$1" >>`+firewallLedger, undoing.Replace(strings.Join(command, " ")))
+		if err := machine.RunAll(ctx, note, host.Program(command...)); err != nil {
 			return err
 		}
 	}
 	return err
 }
+
+// firewallLedger has the command that takes back each rule, for a reset.
+const firewallLedger = "/etc/slipway/firewall"
+
+var undoing = strings.NewReplacer(" allow ", " delete allow ", "--add-", "--remove-")
 
 // NetworkManager tells it to leave the pod network's links alone. A restart could take the host off the network.
 func NetworkManager() node.Service {

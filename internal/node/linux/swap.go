@@ -8,7 +8,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
-const fstab, swaps = "/etc/fstab", "/proc/swaps"
+const fstab, swaps, swapMark = "/etc/fstab", "/proc/swaps", " # turned off by Slipway"
 
 // Swap turns swap off and takes it out of fstab. The kubelet's unit turns off what units or zram bring back at boot.
 type Swap struct {
@@ -21,7 +21,7 @@ func withoutSwap(table string) (result, diff string) {
 	for line := range strings.Lines(table) {
 		if fields := strings.Fields(line); len(fields) > 2 && fields[2] == "swap" && !strings.HasPrefix(fields[0], "#") {
 			entry := strings.TrimSpace(line)
-			line = "# " + entry + " # turned off by Slipway\n"
+			line = "# " + entry + swapMark + "\n"
 			diff += "-" + entry + "\n+" + line
 		}
 		result += line

@@ -20,12 +20,13 @@ import (
 var image = artifact.Only(spec.ComponentKeepalived)
 
 // Provider runs keepalived as a static pod.
-var Provider = vip.Provider{Images: []artifact.ImageName{image}, Pod: pod}
+var Provider = vip.Provider{Name: "keepalived", Folder: configFolder, Images: []artifact.ImageName{image}, Pod: pod}
 
 const configFolder = "/etc/kubernetes/keepalived"
 
-// All hosts have one priority, so the address moves only when its holder fails. The check lowers the priority
-// and does not fault, so someone still holds the address while the first API server starts.
+// All hosts have one priority, so the address moves only when its holder fails. The check of readiness only lowers
+// the priority, so someone still holds the address while all API servers are slow. One that serves nothing at all may
+// not hold it: that is a host which was removed while it was down, and to which the others no longer speak.
 // Two hosts can take it in the same instant, so the winner soon tells the LAN again.
 const configText = `global_defs {
   vrrp_version 3
@@ -37,12 +38,21 @@ const configText = `global_defs {
 }
 
 vrrp_script api {
-  script "/usr/bin/curl --silent --fail --insecure --max-time 3 --output /dev/null https://127.0.0.1:%d/readyz"
+  script "/usr/bin/curl --silent --fail --insecure --max-time 3 --output /dev/null https://127.0.0.1:%[1]d/readyz"
   interval 1
   timeout 4
   fall 2
   rise 2
   weight -50
+  init_fail
+}
+
+vrrp_script serves {
+  script "/usr/bin/curl --silent --insecure --max-time 3 --output /dev/null https://127.0.0.1:%[1]d/livez/ping"
+  interval 3
+  timeout 3
+  fall 20
+  rise 1
   init_fail
 }
 
@@ -57,6 +67,7 @@ vrrp_instance api {
   }
   track_script {
     api
+    serves
   }
 }
 `
@@ -81,7 +92,7 @@ func pod(cluster *model.Cluster, n model.Node, picker *artifact.Picker) (*corev1
 	settings := node.Config(configFolder+"/keepalived.conf", config(cluster, n))
 	return &corev1.Pod{
 		// The digest makes the kubelet restart the pod when its settings change.
-		ObjectMeta: metav1.ObjectMeta{Name: "keepalived", Annotations: map[string]string{"slipway/config": digest.FromString(settings.Text).String()}},
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{vip.Digest: digest.FromString(settings.Text).String()}},
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{
 				Name: "keepalived", Image: picker.Reference(image),

@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/ui"
+)
+
+// declined is a run that had no consent. It says how to give it.
+type declined string
+
+func (d declined) Error() string { return "nothing was changed; " + string(d) }
+
+// consent is an answer, or flags that say as much.
+func (c *change) consent(ctx context.Context, name string, made *cluster.Plan, byName bool) error {
+	var volumes []string
+	for _, volume := range made.Strands {
+		volumes = append(volumes, volume.Name)
+	}
+	if c.yes {
+		if len(made.Removes) > 0 && !byName && !c.request.Prune {
+			return declined("removing " + strings.Join(made.Removes, ", ") + " needs --prune as well as --yes")
+		}
+		if slices.ContainsFunc(volumes, func(volume string) bool { return !slices.Contains(c.abandon, volume) }) {
+			return declined("to leave those volumes out of reach, name them with --abandon " + strings.Join(volumes, ","))
+		}
+		return nil
+	}
+	question := "Go ahead"
+	if len(made.Removes) > 0 {
+		question = "Remove " + strings.Join(made.Removes, ", ")
+	}
+	if len(volumes) > 0 {
+		question += ", and abandon the volumes " + strings.Join(volumes, ", ")
+	}
+	// The time that the run reports starts with the answer.
+	defer func() { c.request.Now = time.Now() }()
+	if byName {
+		if c.ask(ctx, question+"? Type the cluster's name to do so: ") != name {
+			return declined("type " + name + ", or give --yes")
+		}
+	} else if answer := c.ask(ctx, question+"? [y/N] "); answer != "y" && answer != "yes" {
+		return declined("answer yes, or give --yes")
+	}
+	return nil
+}
+
+func (c *change) ask(ctx context.Context, question string) string {
+	fmt.Fprint(c.stderr, ui.Printable(question))
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no input is no consent
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		return answer
+	case <-ctx.Done():
+		return ""
+	}
+}

@@ -1,0 +1,99 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/pki"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/rules"
+)
+
+// Certificate is one on a host.
+type Certificate struct {
+	Host string `json:"host"`
+	facts.Certificate
+}
+
+// Certificates are those of every host that answers, the soonest to end first. It needs no API.
+func (s *Site) Certificates() (list []Certificate, silent rules.Findings, err error) {
+	if _, err := s.needCluster(); err != nil {
+		return nil, nil, err
+	}
+	for _, m := range s.machines {
+		for _, found := range m.facts.Certificates {
+			if !found.NotAfter.IsZero() {
+				list = append(list, Certificate{m.Name, found})
+			}
+		}
+	}
+	slices.SortStableFunc(list, func(a, b Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
+	return list, s.unreachable(), nil
+}
+
+// Renew plans new certificates, host by host. With the API down there is nothing to spare, so it waits only at the end.
+func (s *Site) Renew(ctx context.Context, request Request) (*Plan, error) {
+	g, chosen, err := s.serving(request)
+	if err != nil {
+		return nil, err
+	}
+	planes, result := filter(chosen, (*machine).isControlPlane), new(Plan)
+	for _, found := range s.controlMembers()[0].facts.Certificates {
+		if found.Authority && request.Now.After(found.NotAfter) {
+			return nil, fmt.Errorf("the CA %s has ended, and Slipway cannot replace a CA; see 'Manual Rotation of CA Certificates' in Kubernetes' documentation", found.Path)
+		}
+	}
+	var last *plan.Step
+	s.findPlanes(ctx, s.controlMembers())
+	serves := s.reader() != nil
+	if !serves {
+		result.Notes = append(result.Notes, "The API does not answer, so each host is renewed without waiting for the one before it.")
+	} else if last, err = g.mayRestart(ctx, planes); err != nil {
+		return nil, err
+	}
+	for _, m := range planes {
+		if last = g.relogin(m, last); serves {
+			last = g.stepBack(m, last)
+		}
+		if last = g.onHost(m, "Renew the certificates", s.distribution.Renew(m.held), last); serves {
+			last = g.gate(m, nil, last)
+		}
+		last = g.resume(m, last)
+	}
+	last = g.Add(plan.Step{Title: "Wait for the API", Explain: g.explain(s.controlMembers()[0]), Await: func(ctx context.Context) error {
+		return s.findSponsor(ctx, request.Wait, s.controlMembers())
+	}}, last)
+	for _, m := range chosen {
+		renewed := last
+		if m.isWorker() {
+			renewed = g.relogin(m, last)
+		}
+		if renewed != last || !serves {
+			g.gate(m, nil, renewed)
+		}
+	}
+	return g.finish(ctx, result)
+}
+
+// relogin gives after itself for a kubelet whose certificate has a month left, as that renews it by itself.
+func (g *graph) relogin(m *machine, after *plan.Step) *plan.Step {
+	const month, year = 30 * 24 * time.Hour, 365 * 24 * time.Hour
+	path := g.site.distribution.Layout().KubeletLogin
+	if slices.ContainsFunc(m.facts.Certificates, func(c facts.Certificate) bool { return c.Path == path && c.NotAfter.Sub(g.request.Now) > month }) {
+		return after
+	}
+	return g.onHost(m, "Renew the kubelet's certificate", g.site.distribution.Relogin(func(ctx context.Context) (pki.Pair, error) {
+		return g.site.issue(ctx, "system:node:"+m.Name, "system:nodes", time.Now().Add(year))
+	}), after)
+}
+
+func (s *Site) issue(ctx context.Context, user, group string, until time.Time) (pki.Pair, error) {
+	ca, err := s.distribution.Authority(ctx, s.controlMembers()[0].connection.Reader)
+	if err != nil {
+		return pki.Pair{}, err
+	}
+	return ca.Issue(user, group, until)
+}

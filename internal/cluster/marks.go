@@ -1,0 +1,125 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// nodeMarks sets the file's labels and taints. It removes only those that an earlier run set.
+type nodeMarks []model.Node
+
+const ownLabels, ownTaints = "slipway/labels", "slipway/taints"
+
+// ownLogin marks the Node of a host that was in the file. It says how to reach the host once it has left the file.
+const ownLogin = "slipway/ssh"
+
+func loginOf(entry spec.Host) string {
+	entry.SSH.IdentityFile = ""
+	text, _ := json.Marshal(entry.SSH) // it holds only text and a number
+	return string(text)
+}
+
+func taintKey(taint corev1.Taint) string { return taint.Key + ":" + string(taint.Effect) }
+
+// marked is a copy of a Node as it should be.
+func marked(n model.Node, live *corev1.Node) *corev1.Node {
+	wanted := live.DeepCopy()
+	for key := range strings.SplitSeq(live.Annotations[ownLabels], ",") {
+		delete(wanted.Labels, key)
+	}
+	// kubeadm sets this, and with no workers nobody would announce a load balancer's address.
+	if n.IsControlPlane() && n.RunsWorkloads {
+		delete(wanted.Labels, corev1.LabelNodeExcludeBalancers)
+	}
+	for key, value := range n.Labels {
+		metav1.SetMetaDataLabel(&wanted.ObjectMeta, key, value)
+	}
+	var keys []string
+	for _, taint := range n.AllTaints() {
+		keys = append(keys, taintKey(taint))
+	}
+	own := append(strings.Split(live.Annotations[ownTaints], ","), keys...)
+	wanted.Spec.Taints = append(slices.DeleteFunc(wanted.Spec.Taints, func(t corev1.Taint) bool { return slices.Contains(own, taintKey(t)) }), n.AllTaints()...)
+	for name, list := range map[string][]string{ownLabels: slices.Sorted(maps.Keys(n.Labels)), ownTaints: keys} {
+		if delete(wanted.Annotations, name); len(list) > 0 {
+			metav1.SetMetaDataAnnotation(&wanted.ObjectMeta, name, strings.Join(list, ","))
+		}
+	}
+	metav1.SetMetaDataAnnotation(&wanted.ObjectMeta, ownLogin, loginOf(n.Host))
+	return wanted
+}
+
+func marksOf(node *corev1.Node) (lines []string) {
+	for key, value := range node.Labels {
+		lines = append(lines, "label "+key+"="+value)
+	}
+	for _, taint := range node.Spec.Taints {
+		lines = append(lines, "taint "+taint.ToString())
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+// markChange is the zero Change for a Node that is as it should be.
+func markChange(live, wanted *corev1.Node) (change plan.Change) {
+	before, after := marksOf(live), marksOf(wanted)
+	for _, line := range before {
+		if !slices.Contains(after, line) {
+			change.Diff += "-" + line + "\n"
+		}
+	}
+	for _, line := range after {
+		if !slices.Contains(before, line) {
+			change.Diff += "+" + line + "\n"
+		}
+	}
+	if change.Diff != "" || !equality.Semantic.DeepEqual(live.Annotations, wanted.Annotations) {
+		change.Action, change.Subject = plan.Update, "Node "+wanted.Name
+	}
+	return change
+}
+
+func (marks nodeMarks) Pending(ctx context.Context, api *kube.Reader) (changes []plan.Change, err error) {
+	nodes, err := listNodes(ctx, api)
+	for _, n := range marks {
+		live := cmp.Or(nodes[n.Name], &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name}})
+		if change := markChange(live, marked(n, live)); change.Action != "" {
+			changes = append(changes, change)
+		}
+	}
+	return changes, err
+}
+
+func (marks nodeMarks) Apply(ctx context.Context, api *kube.Client) error {
+	for _, n := range marks {
+		// kubeadm's join can end before the kubelet has registered.
+		err := await.Until(ctx, 3*time.Minute, func(ctx context.Context) error {
+			absent := errors.New("its kubelet has not registered it; read 'journalctl --unit kubelet' on that host")
+			if err := kube.Edit(ctx, api, kube.NamedNode(n.Name), func(live *corev1.Node) { *live, absent = *marked(n, live), nil }); err != nil {
+				return await.Final(err)
+			}
+			return absent
+		})
+		if err != nil {
+			return fmt.Errorf("the Node %s: %w", n.Name, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,183 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/etcd"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// upgrading reports whether any API server has another version than the plan's.
+func (g *build) upgrading() bool {
+	return slices.ContainsFunc(g.site.controlMembers(), func(m *machine) bool { return m.held.Version != g.cluster.Version })
+}
+
+// drifted are the chosen control-plane members whose settings are not the file's. One that a run left half way comes first.
+func (g *build) drifted() []*machine {
+	drifted := filter(g.hosts(spec.RoleControlPlane, true), func(m *machine) bool { return g.installer.Compare(m.held).Any })
+	return slices.Concat(filter(drifted, func(m *machine) bool { return m.held.Record.Changing }), filter(drifted, func(m *machine) bool { return !m.held.Record.Changing }))
+}
+
+// makeWay is what a live cluster needs before a host joins or restarts.
+func (g *build) makeWay(latest progress) (last *plan.Step) {
+	members := g.hosts(spec.RoleControlPlane, true)
+	if g.upgrading() {
+		last = g.backUp(latest.of(g.chosen))
+	}
+	last = g.forget(g.departAll(filter(g.departures, func(d *departure) bool { return !d.alive }), last))
+	// Those that stay are about to stop speaking to them, and they would then take the VIP too.
+	for _, d := range g.departures {
+		if d.isLivePlane() && d.machine != nil {
+			last = g.yield(d.machine, last)
+		}
+	}
+	for _, m := range members {
+		last = g.onHost(m, "Give the API's certificate its names", g.installer.Names(g.nodeOf(m)), append(latest[m], last)...)
+		last = g.restartVIP(m, last)
+	}
+	if drifted := g.drifted(); len(drifted) > 0 {
+		m := drifted[0]
+		if g.installer.Compare(m.held).Endpoint {
+			last = g.awaitEndpoint(last)
+		}
+		last = g.onHost(m, "Store the cluster's settings", g.installer.Store(g.nodeOf(m), m.held, g.site.sponsorship), last)
+	}
+	return last
+}
+
+func (g *build) backUp(after []*plan.Step) *plan.Step {
+	return g.Add(plan.Step{
+		Title: "Back up before the upgrade",
+		Pending: func(context.Context) ([]plan.Change, error) {
+			return []plan.Change{{Action: plan.Create, Subject: g.request.Backup + ", on this machine"}}, nil
+		},
+		Apply: func(ctx context.Context) error {
+			if err := os.MkdirAll(filepath.Dir(g.request.Backup), 0o700); err != nil {
+				return err
+			}
+			_, err := g.site.Backup(ctx, BackupRequest{Path: g.request.Backup})
+			return err
+		},
+	}, after...)
+}
+
+// forget takes out of the cluster what it remembers of hosts that were wiped, or whose join was cut short.
+func (g *build) forget(last *plan.Step) *plan.Step {
+	var members etcd.Removal
+	for _, m := range g.hosts(spec.RoleControlPlane, false) {
+		members = append(members, m.Address)
+	}
+	if sponsor, _ := g.site.sponsored(); len(members) > 0 {
+		last = g.onHost(sponsor, "Remove dead etcd members", members, last)
+	}
+	return g.inCluster("Remove dead Nodes", deadNodes(filter(g.chosenNodes(), func(n model.Node) bool { return !n.Joined })), nil, last)
+}
+
+// restartVIP is holdVIP that also waits for the pod, so that only one host at a time is without it.
+func (g *build) restartVIP(m *machine, after *plan.Step) *plan.Step {
+	written := g.holdVIP(m, after)
+	if written == after {
+		return after
+	}
+	running := g.awaitVIP(m, written)
+	running.When = changed(written)
+	return running
+}
+
+func (g *build) awaitVIP(m *machine, after *plan.Step) *plan.Step {
+	return g.Add(plan.Step{Host: m.Name, Title: "Wait for " + g.site.vip().Name, Await: func(ctx context.Context) error {
+		return await.Until(ctx, g.request.Wait, func(ctx context.Context) error {
+			return g.site.vip().Runs(ctx, g.site.reader(), g.cluster, g.nodeOf(m), g.picker)
+		})
+	}}, after)
+}
+
+func (g *build) awaitEndpoint(after *plan.Step) *plan.Step {
+	return g.Add(plan.Step{Title: "Wait for the new endpoint", Await: func(ctx context.Context) error {
+		sponsor, own := g.site.sponsored()
+		api, err := own.Via(func(ctx context.Context) (net.Conn, error) {
+			return sponsor.connection.Dial(ctx, g.cluster.ControlPlane.Endpoint.String())
+		})
+		if err != nil {
+			return err
+		}
+		return await.Until(ctx, g.request.Wait, api.Ready)
+	}}, after)
+}
+
+// rollPlanes takes the control-plane hosts to the stored settings, one at a time. With none to take, it gives nil.
+func (g *build) rollPlanes(latest progress, last *plan.Step) *plan.Step {
+	drifted := g.drifted()
+	begun := slices.ContainsFunc(g.site.controlMembers(), func(m *machine) bool { return !g.installer.Compare(m.held).Any })
+	for i, m := range drifted {
+		if g.installer.Compare(m.held).Restarts {
+			last = g.stepBack(m, last)
+			last = g.onHost(m, "Update the control plane", g.installer.Reconfigure(g.nodeOf(m), m.held, i == 0 && !begun, g.request.Wait), last)
+			last.Apply, last.Explain = gated(m, last.Apply), g.explain(m)
+			last = g.gate(m, nil, last)
+			if back := g.holdVIP(m, last); back != last {
+				last = g.awaitVIP(m, back)
+			}
+		}
+		last = g.onHost(m, "Record the settings", g.installer.Settle(g.nodeOf(m)), last)
+		latest[m] = []*plan.Step{last}
+	}
+	if len(drifted) == 0 {
+		return nil
+	}
+	return last
+}
+
+// turn is the steps that restart a member's services.
+type turn struct{ runtime, kubelet *plan.Step }
+
+func (t turn) upgrades() bool {
+	return hasChange(func(c plan.Change) bool { return c.Upgrade }, t.runtime, t.kubelet)()
+}
+
+// rollNodes restarts what has changed on members, some at a time. Only a new program needs a drain.
+func (g *build) rollNodes(members []*machine, size int, latest progress, after ...*plan.Step) []*plan.Step {
+	return inTurns(members, size, after, func(m *machine, after []*plan.Step) *plan.Step {
+		var t turn
+		last := g.onHost(m, "Follow the endpoint", g.installer.Repoint(g.nodeOf(m)), slices.Concat(after, latest[m])...)
+		drain := g.drain(m, last)
+		refresh := g.onHost(m, "Fetch the kubelet's settings", g.installer.Refresh(), cmp.Or(drain, last))
+		if runtimeWaits(m) {
+			t.runtime = g.onHost(m, "Update containerd", g.runtimeOf(m), refresh)
+			t.runtime.Independent = true
+		}
+		if g.kubeletWaits(m) {
+			t.kubelet = g.onHost(m, "Update the kubelet", g.kubeletOf(m), refresh, t.runtime)
+			t.kubelet.Independent = true
+		}
+		gate := g.gate(m, func(node *corev1.Node) error {
+			if running := kubeletVersion(node); running != g.cluster.Version {
+				return fmt.Errorf("its kubelet still reports %s", running)
+			}
+			return nil
+		}, refresh, t.runtime, t.kubelet)
+		uncordon := g.onNode(m.Name, "Uncordon", kube.Uncordon(m.Name), gate)
+
+		cordoned := cmp.Or(g.live[m.Name], new(corev1.Node)).Annotations[kube.Cordoned] != ""
+		refresh.When = hasChange(func(c plan.Change) bool { return c.Action == plan.Update }, t.kubelet)
+		gate.When = func() bool { return cordoned || changed(last, t.runtime, t.kubelet)() }
+		uncordon.When = func() bool { return cordoned || drain != nil && t.upgrades() }
+		if drain != nil {
+			drain.When = t.upgrades
+		}
+		g.turns[m], latest[m] = t, []*plan.Step{uncordon}
+		return uncordon
+	})
+}

@@ -1,0 +1,141 @@
+package kubeadm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/node/linux"
+	"github.com/slipway-k8s/slipway/internal/pki"
+	"github.com/slipway-k8s/slipway/internal/plan"
+)
+
+const (
+	caKeyPath    = pkiFolder + "/ca.key"
+	servingPath  = pkiFolder + "/apiserver.crt"
+	kubeletLogin = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+)
+
+// sharedKeys are the same on all control-plane hosts. They go over SSH, and never through the API.
+var sharedKeys = []string{
+	caPath, caKeyPath, pkiFolder + "/sa.pub", pkiFolder + "/sa.key", pkiFolder + "/front-proxy-ca.crt", pkiFolder + "/front-proxy-ca.key",
+	pkiFolder + "/etcd/ca.crt", pkiFolder + "/etcd/ca.key", encryptionPath,
+}
+
+// Keys implements distro.Distribution.
+func (Distribution) Keys(ctx context.Context, from host.Reader) (host.Texts, error) {
+	keys, err := from.Read(ctx, sharedKeys...)
+	if err != nil {
+		return nil, fmt.Errorf("on %s: %w", from.Name(), err)
+	}
+	for _, path := range sharedKeys {
+		if !keys.Has(path) {
+			return nil, fmt.Errorf("%s has no %s; put it back from another control-plane host or a backup", from.Name(), path)
+		}
+	}
+	return keys, nil
+}
+
+// Authority implements distro.Distribution.
+func (d Distribution) Authority(ctx context.Context, from host.Reader) (pki.Pair, error) {
+	keys, err := d.Keys(ctx, from)
+	return pki.Pair{Certificate: []byte(keys[caPath]), Key: []byte(keys[caKeyPath])}, err
+}
+
+// writeKeys takes only the paths that it knows, as a backup could name any.
+func writeKeys(ctx context.Context, keys host.Texts, to *host.Host) error {
+	for _, path := range sharedKeys {
+		mode := fs.FileMode(0o600)
+		if strings.HasSuffix(path, ".crt") {
+			mode = 0o644
+		}
+		if !keys.Has(path) {
+			return fmt.Errorf("there is no %s to give it", path)
+		}
+		if err := to.WriteText(ctx, path, mode, keys[path]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var planeComponents = []string{"kube-scheduler", "kube-controller-manager", "kube-apiserver", "etcd"}
+
+// A new kubelet starts them again at once, whatever back-off they were in.
+var thenRestarted = `systemctl stop kubelet; for name in ` + strings.Join(planeComponents, " ") + `; do ` +
+	`crictl ps --quiet --name "^$name\$" --label io.kubernetes.pod.namespace=kube-system | xargs -r crictl stop --timeout 10 >/dev/null 2>&1 || true; done; systemctl start kubelet; `
+
+// Renew implements distro.Distribution. It gives kubeadm the host's own settings, which that would else ask the API for.
+func (Distribution) Renew(held distro.Membership) node.Task {
+	return node.Running("kubeadm certs renew all, then restart the control plane", func(ctx context.Context, machine *host.Host) error {
+		own, err := yaml.Marshal(initConfiguration{
+			typeMeta: typeMeta{kubeadmFormat, "InitConfiguration"}, LocalAPIEndpoint: apiEndpoint{held.Record.Address.String(), held.APIPort},
+			NodeRegistration: nodeRegistration{Name: held.Record.Node, CRISocket: linux.RuntimeSocket},
+		})
+		if err == nil {
+			_, err = run(ctx, machine, string(own)+"---\n"+held.Record.Settings, thenRestarted, "certs", "renew", "all")
+		}
+		return err
+	})
+}
+
+// Relogin implements distro.Distribution. The kubelet wants a link, which it moves on when it next renews by itself.
+func (Distribution) Relogin(issue func(context.Context) (pki.Pair, error)) node.Task {
+	return node.Running("give the kubelet a new certificate, and restart it", func(ctx context.Context, machine *host.Host) error {
+		file := strings.Replace(kubeletLogin, "current", "slipway", 1)
+		login, err := issue(ctx)
+		if err == nil {
+			err = machine.WriteText(ctx, file, 0o600, string(login.Certificate)+string(login.Key))
+		}
+		if err != nil {
+			return err
+		}
+		return machine.RunAll(ctx, host.Script("restart the kubelet", `ln -sfn "$1" "$2"; systemctl restart kubelet`, file, kubeletLogin))
+	})
+}
+
+// servingNames are those that kubeadm would put in a host's certificate.
+func (i *installer) servingNames(n model.Node) (names []string) {
+	control := documentsOf(i.settings).control
+	for _, name := range append(control.APIServer.CertSANs, n.Name, n.Address.String(), i.cluster.ControlPlane.Endpoint.Host, i.cluster.Network.ServiceCIDR.Addr().Next().String(),
+		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc."+cmp.Or(control.Networking.DNSDomain, "cluster.local")) {
+		if address, err := netip.ParseAddr(name); err == nil {
+			name = address.String()
+		}
+		names = append(names, name)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// Names keeps the key, so that one file changes. The API server reads it again by itself.
+func (i *installer) Names(n model.Node) node.Task {
+	wanted, job := i.servingNames(n), node.Job{}
+	for _, found := range n.Facts.Certificates {
+		if has := slices.Compact(slices.Sorted(slices.Values(found.Names))); found.Path == servingPath && !slices.Equal(has, wanted) {
+			job.Changes = []plan.Change{{Action: plan.Update, Subject: servingPath, Diff: changedLines(node.Diff(strings.Join(has, "\n")+"\n", strings.Join(wanted, "\n")+"\n"))}}
+		}
+	}
+	job.Do = func(ctx context.Context, machine *host.Host) error {
+		ca, caErr := Distribution{}.Authority(ctx, machine.Reader)
+		files, err := machine.Read(ctx, servingPath)
+		if err := cmp.Or(caErr, err); err != nil {
+			return err
+		}
+		renamed, err := ca.Rename([]byte(files[servingPath]), wanted)
+		if err != nil {
+			return err
+		}
+		return machine.WriteText(ctx, servingPath, 0o644, string(renamed))
+	}
+	return job
+}

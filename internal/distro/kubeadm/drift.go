@@ -1,0 +1,107 @@
+package kubeadm
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+	"sigs.k8s.io/yaml"
+
+	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// documents are a record's settings, taken apart.
+type documents struct {
+	control clusterConfiguration
+	// sections are the ClusterConfiguration's by their keys, with whatever a patch has added.
+	sections map[string]json.RawMessage
+	proxy    string
+}
+
+// documentsOf leaves empty what does not parse, which then counts as changed.
+func documentsOf(settings string) (d documents) {
+	parts := strings.Split(settings, "\n---\n")
+	_, _ = yaml.Unmarshal([]byte(parts[0]), &d.control), yaml.Unmarshal([]byte(parts[0]), &d.sections)
+	d.proxy = parts[len(parts)-1]
+	return d
+}
+
+// differ reports whether any of the sections does.
+func (d documents) differ(other documents, keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return !bytes.Equal(d.sections[key], other.sections[key]) })
+}
+
+// running is the sections from which the control plane's pods are made.
+func (d documents) running() string {
+	sections := maps.Clone(d.sections)
+	var server map[string]json.RawMessage
+	if json.Unmarshal(sections["apiServer"], &server) == nil {
+		delete(server, "certSANs")
+		sections["apiServer"], _ = json.Marshal(server) // it came from JSON
+	}
+	delete(sections, "controlPlaneEndpoint")
+	text, _ := json.Marshal(sections)
+	return string(text)
+}
+
+func (i *installer) Compare(held distro.Membership) distro.Drift {
+	applied, wanted := documentsOf(held.Record.Settings), documentsOf(i.settings)
+	drift := distro.Drift{
+		Restarts: held.Record.Changing || held.Version != i.cluster.Version || applied.running() != wanted.running(),
+		Endpoint: applied.differ(wanted, "controlPlaneEndpoint"),
+	}
+	drift.Any = drift.Restarts || held.Record.Settings != i.settings
+	fixed := func(changed bool, subject, format string, args ...any) {
+		if changed {
+			drift.Fixed = append(drift.Fixed, distro.Fixed{Subject: subject, Reason: fmt.Sprintf(format, args...)})
+		}
+	}
+	was, is := applied.control, wanted.control
+	fixed(was.Networking.PodSubnet != is.Networking.PodSubnet, "network.podCIDR", "The pod range is %s, and cannot change: every node and pod has its addresses from it.", was.Networking.PodSubnet)
+	fixed(was.Networking.ServiceSubnet != is.Networking.ServiceSubnet, "network.serviceCIDR", "The service range is %s, and cannot change: Services and certificates have their addresses from it.", was.Networking.ServiceSubnet)
+	fixed(was.Networking.DNSDomain != is.Networking.DNSDomain, "kubernetes.patches.kubeadm", "The cluster's DNS domain cannot change: every pod and token has it.")
+	fixed(was.Etcd.Local.DataDir != is.Etcd.Local.DataDir, "kubernetes.patches.kubeadm", "etcd's folder cannot change: the members would start with no data.")
+	fixed(held.APIPort != 0 && held.APIPort != i.cluster.APIPort(), "controlPlane.endpoint", "The API servers listen on port %d, and that cannot change: every node would lose them.", held.APIPort)
+	// A host's own address goes on working while the nodes move from it.
+	fromHost := slices.ContainsFunc(i.cluster.ControlPlanes(), func(h spec.Host) bool { return was.ControlPlaneEndpoint == i.ownEndpoint(h) })
+	fixed(drift.Endpoint && !fromHost, "controlPlane.endpoint", "The endpoint is %s. It can move only away from a host's own address, as every node would else lose the API.", was.ControlPlaneEndpoint)
+	from, fromErr := version.ParseGeneric(was.Etcd.Local.ImageTag)
+	to, toErr := version.ParseGeneric(is.Etcd.Local.ImageTag)
+	fixed(fromErr == nil && toErr == nil && (to.LessThan(from) || to.Minor() > from.Minor()+1), "versions.etcd",
+		"The cluster has etcd %s, which can neither go back nor skip a minor release to reach %s.", from, to)
+	return drift
+}
+
+func (i *installer) ownEndpoint(h spec.Host) string {
+	return spec.Endpoint{Host: h.Address.String(), Port: i.cluster.APIPort()}.String()
+}
+
+// changedLines is a diff without its context.
+func changedLines(diff string) (text string) {
+	for line := range strings.Lines(diff) {
+		if strings.HasPrefix(line, "-") || strings.HasPrefix(line, "+") {
+			text += line
+		}
+	}
+	return text
+}
+
+// changedKeys is a diff without the values that are gone from the file, as one of them may be a secret that this run does not know.
+func changedKeys(applied, wanted string) (text string) {
+	for line := range strings.Lines(changedLines(node.Diff(applied, wanted))) {
+		if key, _, isPair := strings.Cut(line, ": "); strings.HasPrefix(line, "-") {
+			line = "-  …\n"
+			if isPair {
+				line = key + ": …\n"
+			}
+		}
+		text += line
+	}
+	return text
+}

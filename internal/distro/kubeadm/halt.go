@@ -1,0 +1,51 @@
+package kubeadm
+
+import (
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/node/linux"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+const asideFolder = "/var/lib/slipway/aside"
+
+// Without its settings the kubelet's unit does not start, and so no static pod does.
+const haltScript = `if [ -e ` + recordPath + ` ] && [ ! -e ` + unfinishedPath + ` ]; then sed -i '/^founder:/d' ` + recordPath + `; mv ` + recordPath + ` ` + unfinishedPath + `; sync /etc/slipway; fi; ` +
+	`if [ -e ` + kubeletSettings + ` ]; then mv ` + kubeletSettings + ` ` + kubeletSettings + `.halted; sync /var/lib/kubelet; fi; ` +
+	`if [ "$(readlink /root/.kube/config)" = ` + adminConf + ` ]; then rm /root/.kube/config; fi`
+
+func halting(file *spec.Cluster) []host.Command {
+	return []host.Command{host.Script("keep the kubelet from starting", haltScript), linux.StopPods(), linux.DropAddress(file.ControlPlane.VIPAddress)}
+}
+
+// Halt implements distro.Distribution.
+func (Distribution) Halt(file *spec.Cluster) node.Task {
+	return node.Commands("stop the kubelet and every pod, with etcd, the API and the VIP where it has them", halting(file)...)
+}
+
+// Nothing is deleted that cannot be made again.
+const asideScript = `[ -e ` + unfinishedPath + ` ]; aside=` + asideFolder + `/$(date +%Y%m%dT%H%M%S); umask 077; mkdir -p "$aside"; ` +
+	`for d in ` + pkiFolder + ` ` + staticPods + `; do if [ -e $d ]; then cp -a $d "$aside"; fi; done; if [ -e ` + etcdData + ` ]; then mv ` + etcdData + ` "$aside"; fi; sync -f "$aside"`
+
+// nodeData is what kubeadm and the kubelet make, but for the static pods and etcd's data.
+var nodeData = []string{
+	"/var/lib/kubelet", pkiFolder, adminConf, superAdminConf, kubeletConf, "/etc/kubernetes/bootstrap-kubelet.conf",
+	"/etc/kubernetes/controller-manager.conf", "/etc/kubernetes/scheduler.conf", "/etc/kubernetes/tmp",
+}
+
+// undoing takes an unfinished host back to blank. Its pod network goes too, as it may get another range.
+func undoing(file *spec.Cluster) []host.Command {
+	return append(halting(file), host.Script("set etcd's data and the keys aside", asideScript), linux.Empty(append([]string{staticPods}, nodeData...)...), linux.DropLinks())
+}
+
+// Layout implements distro.Distribution.
+func (Distribution) Layout() distro.Layout {
+	data := slices.Concat([]string{etcdData}, nodeData, []string{"/var/log/pods", "/var/log/containers", logPath})
+	for _, name := range planeComponents {
+		data = append(data, staticPods+"/"+name+".yaml")
+	}
+	return distro.Layout{StaticPods: staticPods, Database: etcdData + "/snap/db", KubeletLogin: kubeletLogin, Data: data}
+}

@@ -1,0 +1,165 @@
+package kubeadm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/opencontainers/go-digest"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+func markChanging(ctx context.Context, machine *host.Host, held distro.Membership) error {
+	held.Record.Changing = true
+	return writeRecord(ctx, machine, recordPath, held.Record)
+}
+
+// Store marks its host first, so that a file that is put back after a failure is stored again.
+func (i *installer) Store(n model.Node, held distro.Membership, sponsor distro.Sponsor) node.Task {
+	applied, wanted := documentsOf(held.Record.Settings), documentsOf(i.settings)
+	changes := []plan.Change{{Action: plan.Update, Subject: "kubeadm's settings in the cluster", Diff: changedKeys(held.Record.Settings, i.settings)}}
+	// An upgrade restarts kube-proxy by itself.
+	proxy := applied.proxy != wanted.proxy || applied.differ(wanted, "controlPlaneEndpoint") || held.Record.Changing && !i.upgrades(held)
+	if proxy {
+		changes = append(changes, plan.Change{Action: plan.Run, Subject: "restart kube-proxy, node by node"})
+	}
+	return node.Job{Changes: changes, Do: func(ctx context.Context, machine *host.Host) error {
+		config, err := i.initConfig(n)
+		if err := cmp.Or(err, markChanging(ctx, machine, held)); err != nil {
+			return err
+		}
+		if _, err := run(ctx, machine, config, "", "init", "phase", "upload-config", "all"); err != nil || !proxy {
+			return err
+		}
+		// The phase itself would also move kube-proxy to a version that the API servers may not have yet.
+		objects, err := run(ctx, machine, config, "", "init", "phase", "addon", "kube-proxy", "--print-manifest")
+		if err != nil {
+			return err
+		}
+		_, api := sponsor()
+		return cmp.Or(i.announce(ctx, api), restartProxy(ctx, api, objects))
+	}}
+}
+
+var serverLine = regexp.MustCompile(`(?m)^( *server: ).*$`)
+
+// announce puts the endpoint where plain 'kubeadm join' looks for it.
+func (i *installer) announce(ctx context.Context, api *kube.Client) error {
+	return kube.Edit(ctx, api, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespacePublic, Name: "cluster-info"}}, func(info *corev1.ConfigMap) {
+		info.Data["kubeconfig"] = serverLine.ReplaceAllString(info.Data["kubeconfig"], "${1}https://"+i.cluster.ControlPlane.Endpoint.String())
+	})
+}
+
+func restartProxy(ctx context.Context, api *kube.Client, objects string) error {
+	name := metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kube-proxy"}
+	for document := range strings.SplitSeq(objects, "\n---\n") {
+		var wanted corev1.ConfigMap
+		if yaml.Unmarshal([]byte(document), &wanted) != nil || wanted.Kind != "ConfigMap" {
+			continue
+		}
+		if err := kube.Edit(ctx, api, &corev1.ConfigMap{ObjectMeta: name}, func(live *corev1.ConfigMap) { live.Data = wanted.Data }); err != nil {
+			return err
+		}
+		return kube.Edit(ctx, api, &appsv1.DaemonSet{ObjectMeta: name}, func(set *appsv1.DaemonSet) {
+			metav1.SetMetaDataAnnotation(&set.Spec.Template.ObjectMeta, "slipway/config", digest.FromString(document).String())
+		})
+	}
+	return errors.New("kubeadm printed no ConfigMap for kube-proxy; see " + logPath)
+}
+
+// upgrades is true also for a host on which kubeadm got half way.
+func (i *installer) upgrades(held distro.Membership) bool {
+	return held.Version != i.cluster.Version || documentsOf(held.Record.Settings).differ(documentsOf(i.settings), "kubernetesVersion", "imageRepository")
+}
+
+// kubeadm leaves a copy of etcd's data there each time.
+const thenTidied = `rm -rf --one-file-system /etc/kubernetes/tmp/kubeadm-*; `
+
+func upgrade(ctx context.Context, machine *host.Host, config upgradeConfiguration, args ...string) error {
+	config.typeMeta = typeMeta{kubeadmFormat, "UpgradeConfiguration"}
+	text, err := yaml.Marshal(config)
+	if err == nil {
+		_, err = run(ctx, machine, string(text), thenTidied, append([]string{"upgrade"}, args...)...)
+	}
+	return err
+}
+
+// Reconfigure is 'kubeadm upgrade' also with no new version: it replaces only the pods that differ, and puts back one that does not start.
+func (i *installer) Reconfigure(n model.Node, held distro.Membership, first bool, wait time.Duration) node.Task {
+	applied, wanted, upgrades := documentsOf(held.Record.Settings), documentsOf(i.settings), i.upgrades(held)
+	options := &upgradeOptions{
+		// kubeadm would restart etcd for any change to the API server.
+		EtcdUpgrade: upgrades || held.Record.Changing || applied.differ(wanted, "etcd"), CertificateRenewal: upgrades, ImagePullPolicy: "Never",
+		// Its test Job needs a free node and an image of its own choice. Slipway's own gates come before and after.
+		IgnorePreflightErrors: append(i.registration(n).IgnorePreflightErrors, "CreateJob"),
+	}
+	if !upgrades {
+		options.SkipPhases = []string{"addon/kube-proxy"}
+		if !applied.differ(wanted, "dns") {
+			options.SkipPhases = []string{"addon"}
+		}
+	}
+	config, args, subject := upgradeConfiguration{Node: options}, []string{"node"}, "restart the components whose settings change"
+	if upgrades {
+		subject = fmt.Sprintf("kubeadm upgrade, from %s to %s", held.Version, i.cluster.Version)
+	}
+	if upgrades && first {
+		config, args = upgradeConfiguration{Apply: options}, []string{"apply", "--yes"}
+		options.KubernetesVersion = "v" + i.cluster.Version.String()
+	}
+	config.Timeouts.UpgradeManifests = wait.String()
+	return node.Running(subject, func(ctx context.Context, machine *host.Host) error {
+		if err := markChanging(ctx, machine, held); err != nil {
+			return err
+		}
+		return upgrade(ctx, machine, config, args...)
+	})
+}
+
+func (i *installer) Settle(n model.Node) node.Task {
+	return node.Job{Changes: []plan.Change{{Action: plan.Update, Subject: recordPath}}, Do: func(ctx context.Context, machine *host.Host) error {
+		return writeRecord(ctx, machine, recordPath, i.record(n))
+	}}
+}
+
+func (*installer) Refresh() node.Task {
+	return node.Running("kubeadm upgrade node, for "+kubeletSettings, func(ctx context.Context, machine *host.Host) error {
+		return upgrade(ctx, machine, upgradeConfiguration{Node: &upgradeOptions{SkipPhases: []string{"preflight", "control-plane", "addon"}}}, "node")
+	})
+}
+
+// Repoint leaves the kubelet of a control-plane host with its own API server.
+func (i *installer) Repoint(n model.Node) node.Task {
+	const script = `server=$1; shift; sed -i -E "s|^( *server: ).*|\1$server|" "$@"; if [ "$1" = ` + kubeletConf + ` ]; then systemctl restart kubelet; fi`
+	paths, server := []string{kubeletConf}, "https://"+i.cluster.ControlPlane.Endpoint.String()
+	if n.IsControlPlane() {
+		paths = []string{adminConf, superAdminConf}
+	}
+	var stale []string
+	for _, found := range n.Facts.Certificates {
+		atHost := slices.ContainsFunc(i.cluster.ControlPlanes(), func(h spec.Host) bool { return found.Server == "https://"+i.ownEndpoint(h) })
+		if slices.Contains(paths, found.Path) && atHost && found.Server != server {
+			stale = append(stale, found.Path)
+		}
+	}
+	if len(stale) == 0 {
+		return node.Job{}
+	}
+	return node.Commands("point "+strings.Join(stale, " and ")+" at "+server, host.Script("point the node at the endpoint", script, append([]string{server}, stale...)...))
+}

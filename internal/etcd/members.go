@@ -1,0 +1,134 @@
+// Package etcd looks after the cluster's etcd through a control-plane host's etcdctl: members, quorum and snapshots.
+package etcd
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/plan"
+)
+
+// Member is one member. One that has never started is named by its address.
+type Member struct {
+	ID      uint64
+	Name    string
+	Address netip.Addr
+	// Learner is true for one that has no vote yet.
+	Learner bool
+	// Healthy is known only from WithHealth.
+	Healthy bool
+}
+
+// Members are all of one etcd.
+type Members []Member
+
+func addressOf(url string) netip.Addr {
+	address, _ := netip.ParseAddrPort(strings.TrimPrefix(url, "https://")) // a name is no host's address
+	return address.Addr()
+}
+
+// List asks a host's own etcd.
+func List(ctx context.Context, machine host.Reader) (members Members, err error) {
+	text, err := machine.EtcdMembers(ctx)
+	var list struct {
+		Members []struct {
+			ID        uint64
+			Name      string
+			PeerURLs  []string
+			IsLearner bool
+		}
+	}
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &list)
+	}
+	for _, listed := range list.Members {
+		member := Member{ID: listed.ID, Name: listed.Name, Learner: listed.IsLearner}
+		for _, url := range listed.PeerURLs {
+			member.Address = addressOf(url)
+		}
+		if member.Name == "" {
+			member.Name = member.Address.String()
+		}
+		members = append(members, member)
+	}
+	return members, err
+}
+
+// WithHealth is List, and has each member commit a read. It takes some seconds when one is down.
+func WithHealth(ctx context.Context, machine host.Reader) (Members, error) {
+	members, err := List(ctx, machine)
+	if err != nil {
+		return nil, err
+	}
+	text, err := machine.EtcdHealth(ctx)
+	var endpoints []struct {
+		Endpoint string
+		Health   bool
+	}
+	// etcdctl also fails when it has something to say: that a member is not healthy.
+	if json.Unmarshal([]byte(text), &endpoints) != nil {
+		return nil, fmt.Errorf("etcd on %s does not say how its members are: %w", machine.Name(), err)
+	}
+	for _, endpoint := range endpoints {
+		for i := range members {
+			members[i].Healthy = members[i].Healthy || endpoint.Health && addressOf(endpoint.Endpoint) == members[i].Address
+		}
+	}
+	return members, nil
+}
+
+// At finds the member with an address.
+func (members Members) At(address netip.Addr) (Member, bool) {
+	if index := slices.IndexFunc(members, func(m Member) bool { return m.Address == address }); index >= 0 {
+		return members[index], true
+	}
+	return Member{}, false
+}
+
+// Without is the other members.
+func (members Members) Without(address netip.Addr) Members {
+	return slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Address == address })
+}
+
+// Removal is the task of taking out the members at some addresses. It runs on a host that stays.
+type Removal []netip.Addr
+
+// Pending implements node.Task.
+func (r Removal) Pending(ctx context.Context, machine host.Reader) (changes []plan.Change, err error) {
+	members, err := List(ctx, machine)
+	for _, address := range r {
+		if member, listed := members.At(address); listed {
+			changes = append(changes, plan.Change{Action: plan.Delete, Subject: "etcd member " + member.Name})
+		}
+	}
+	return changes, err
+}
+
+// Apply implements node.Task. It waits, because etcd refuses a change of members for some seconds after one.
+func (r Removal) Apply(ctx context.Context, machine *host.Host) error {
+	for _, address := range r {
+		err := await.Until(ctx, time.Minute, func(ctx context.Context) error {
+			members, err := WithHealth(ctx, machine.Reader)
+			member, listed := members.At(address)
+			if !listed {
+				return err
+			}
+			if err := members.MayRemove(address); err != nil {
+				return err
+			}
+			_, err = machine.Run(ctx, host.Program("etcdctl", "member", "remove", fmt.Sprintf("%x", member.ID)))
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
