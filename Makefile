@@ -1,7 +1,7 @@
 # Everything slow is cached outside the checkout.
 export SLIPWAY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slipway
 
-.PHONY: build kit demo unit page test e2e bench lint dist lab-tools
+.PHONY: build kit demo unit page test e2e bench lint dist lab-tools shells
 # One lab at a time.
 .NOTPARALLEL:
 
@@ -17,6 +17,10 @@ kit:
 lab-tools:
 	@kit/need.sh root mmdebstrap keyring ssh curl
 
+# The unit tests try these as login shells if they are there.
+shells:
+	@kit/need.sh tcsh fish
+
 demo: lab-tools build
 	@bundle=$$(kit/build.sh) && examples/demo/run.sh bin/slipway "$$bundle"
 
@@ -28,13 +32,13 @@ page:
 	@kit/need.sh go chromium
 	CGO_ENABLED=0 go test -tags e2e -count=1 ./internal/inspect/page
 
-test: lab-tools unit page
+test: lab-tools shells unit page
 	@kit/need.sh ip nft
 	export CGO_ENABLED=0; $(LAB_TEST) -short -timeout 70m
 
 e2e: lab-tools page
-	@kit/need.sh ip nft
-	export CGO_ENABLED=0; $(LAB_TEST) -timeout 240m
+	@kit/need.sh ip nft git time
+	export CGO_ENABLED=0; $(LAB_TEST) -timeout 480m
 
 bench: lab-tools
 	for nodes in 500 5000; do CGO_ENABLED=0 go test -run '^$$' -bench "Doctor/nodes=$$nodes$$" -benchtime 5x ./internal/rules || exit; done
@@ -52,9 +56,5 @@ lint:
 PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 
 dist:
-	rm -rf dist
-	for platform in $(PLATFORMS); do \
-	  export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
-	  CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o "dist/slipway-$$GOOS-$$GOARCH$$(go env GOEXE)" ./cmd/slipway || exit; \
-	done
-	cd dist && sha256sum slipway-* >SHA256SUMS
+	@kit/need.sh go git
+	release/build.sh $(PLATFORMS)

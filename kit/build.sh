@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds the test bundle from package registries, and prints its path.
+# With the argument "newest", its Kubernetes is the one in newest/go.mod, built from source.
 set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "$0")"
@@ -8,11 +9,12 @@ kubernetes=1.34.3
 # The release before it, to upgrade from.
 earlier=1.33.4
 traefik=3.7.1
-debian_packages=busybox,conntrack,curl,ipset,iptables,keepalived,netbase,nftables
+debian_packages=busybox,conntrack,ipset,iptables,keepalived,netbase,nftables
 
 cache="${SLIPWAY_CACHE:?run this through make}/kit"
 digest() { sha256sum | cut -c1-12; }
-bundle="$cache/bundle-$(cat build.sh pack/*.go tools/*/*go* ../internal/artifact/{index,write}.go | digest).tar"
+kind=${1:-bundle}
+bundle="$cache/$kind-$(cat build.sh pack/*.go tools/*/*go* newest/go.* ../internal/artifact/{index,write}.go | digest).tar"
 
 mkdir -p "$cache"
 exec 9>"$cache/lock"
@@ -31,7 +33,7 @@ mkdir "$stage"
 # tool NAME MODULE CGO TAGS LDFLAGS [FILE...] builds tools/NAME, and adds FILEs from the module's source.
 # With FOLDER/NAME, it builds only that module's programs out of tools/FOLDER.
 tool() {
-  local folder=tools/${1%/*} name=${1#*/} module=$2 cgo=$3 tags=$4 ldflags=$5 version built programs=(tool)
+  local folder=tools/${1%/*} name=${1##*/} module=$2 cgo=$3 tags=$4 ldflags=$5 version built programs=(tool)
   built="$cache/$name-$({ cat "$folder"/*go*; echo "$*"; } | digest)"
   if [ ! -e "$built/VERSION" ]; then
     version=$(go -C "$folder" list -m -f '{{.Version}}' "$module")
@@ -91,8 +93,18 @@ tags=netgo,osusergo,grpcnotrace
 tool network/metallb go.universe.tf/metallb 1 $tags "$static" config/manifests/metallb-native.yaml
 tool network/flannel github.com/flannel-io/flannel 1 $tags "$static -X github.com/flannel-io/flannel/pkg/version.Version=@" Documentation/kube-flannel.yml
 
+if [ "$kind" = newest ]; then
+  rm -r "$stage/kubernetes"
+  IFS=. read -r _ minor _ < <(go -C newest list -m -f '{{.Version}}' k8s.io/kubernetes)
+  stamp=
+  for package in k8s.io/{component-base,client-go/pkg}/version; do
+    stamp+=" -X $package.gitVersion=@ -X $package.gitMajor=1 -X $package.gitMinor=$minor"
+  done
+  tool ../newest/kubernetes k8s.io/kubernetes 0 selinux,notest,grpcnotrace "$stamp"
+fi
+
 echo "kit: packing the bundle" >&2
-rm -f "$cache"/bundle-*
+rm -f "$cache/$kind"-*.tar
 CGO_ENABLED=0 go run ./pack "$stage" >"$bundle.partial"
 mv "$bundle.partial" "$bundle"
 rm -rf "$stage"

@@ -16,6 +16,7 @@ for thing; do
     gcc) has gcc || packages+=(gcc libc6-dev) ;;
     strip) has strip || packages+=(binutils) ;;
     ssh) has ssh || packages+=(openssh-client) ;;
+    time) [ -x /usr/bin/time ] || packages+=(time) ;;
     ip) has ip || packages+=(iproute2) ;;
     nft) has nft || packages+=(nftables) ;;
     *) has "$thing" || packages+=("$thing") ;;

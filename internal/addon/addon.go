@@ -55,6 +55,8 @@ type Network struct {
 	Range facts.RangeFinder
 	// Fixed says what the file changes of it that a live cluster cannot change. It is empty when there is nothing.
 	Fixed func(context.Context, *kube.Reader, *model.Cluster) (string, error)
+	// Runs reports whether a cluster has it as upstream's manifest installs it, and if so fills in its settings.
+	Runs func(context.Context, *kube.Reader, *spec.Network) (bool, error)
 	// Data are the files and folders that it makes on a node.
 	Data []string
 }

@@ -2,6 +2,7 @@ package artifact
 
 import (
 	"archive/tar"
+	"context"
 	_ "crypto/sha256" // go-digest needs it linked in
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 
 	"github.com/opencontainers/go-digest"
@@ -18,8 +20,8 @@ import (
 
 // Bundle is a Source in one file. It is read in place, by many hosts at once.
 type Bundle struct {
+	Source
 	file    *os.File
-	index   index
 	entries map[string]*io.SectionReader
 }
 
@@ -30,6 +32,7 @@ func OpenBundle(name string) (*Bundle, error) {
 		return nil, fmt.Errorf("open the bundle: %w", err)
 	}
 	bundle := &Bundle{file: file, entries: map[string]*io.SectionReader{}}
+	bundle.Source = Source{Name: "the bundle " + name, Store: bundle.open, Damaged: bundle.damaged}
 	if err := bundle.readIndex(); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s is not a usable bundle: %w", name, err), file.Close())
 	}
@@ -45,6 +48,10 @@ func (b *Bundle) readIndex() error {
 		if err != nil {
 			return fmt.Errorf("%w; a bundle is an uncompressed tar file, so copy it again or unpack it", err)
 		}
+		// Slipway unpacks nothing, but someone else might.
+		if !filepath.IsLocal(header.Name) || header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeDir {
+			return fmt.Errorf("its entry %.100q is a link, or leads outside it; do not unpack it", header.Name)
+		}
 		offset, err := b.file.Seek(0, io.SeekCurrent)
 		if err != nil {
 			return err
@@ -55,28 +62,30 @@ func (b *Bundle) readIndex() error {
 	if !ok {
 		return errors.New("it has no " + indexName + "; it may have been cut short, so copy it again")
 	}
+	var contents index
 	// A later format may give other fields other types, so its name counts before any error.
-	err := json.NewDecoder(io.LimitReader(entry, 16<<20)).Decode(&b.index)
-	if b.index.APIVersion != "" && b.index.APIVersion != indexFormat {
-		return fmt.Errorf("its format is %q and this Slipway reads %s; use a later Slipway", b.index.APIVersion, indexFormat)
+	err := json.NewDecoder(io.LimitReader(entry, 16<<20)).Decode(&contents)
+	if contents.APIVersion != "" && contents.APIVersion != indexFormat {
+		return fmt.Errorf("its format is %q and this Slipway reads %s; use a later Slipway", contents.APIVersion, indexFormat)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", indexName, err)
 	}
-	if b.index.APIVersion == "" || b.index.Kind != indexKind {
+	if contents.APIVersion == "" || contents.Kind != indexKind {
 		return errors.New(indexName + " does not describe a bundle")
 	}
+	b.Components = contents.Components
 	return b.checkIndex()
 }
 
 // Names from a bundle become paths and arguments on hosts.
 var (
 	fileName      = regexp.MustCompile(`^\w[\w.-]*$`)
-	referenceForm = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*(/[a-z0-9][a-z0-9._-]*)+:\w[\w.-]*$`)
+	referenceForm = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*(/[a-z0-9][a-z0-9._-]*)+(:\w[\w.-]*|@sha256:[0-9a-f]{64})$`)
 )
 
 func (b *Bundle) checkIndex() error {
-	for _, component := range b.index.Components {
+	for _, component := range b.Components {
 		for _, file := range component.Files {
 			if !fileName.MatchString(file.Name) || !b.has(file.Blob) {
 				return fmt.Errorf("the file %q of %s is missing or badly named", file.Name, component.Name)
@@ -102,45 +111,25 @@ func (b *Bundle) has(blob Blob) bool {
 // Close releases the file.
 func (b *Bundle) Close() error { return b.file.Close() }
 
-// Component implements Source.
-func (b *Bundle) Component(name spec.Component, version spec.Version) (Component, error) {
-	var others []spec.Version
-	for _, component := range b.index.Components {
-		if component.Name != name {
-			continue
-		}
-		if version.IsZero() || component.Version == version {
-			return component, nil
-		}
-		others = append(others, component.Version)
-	}
-	if len(others) == 0 {
-		return Component{}, fmt.Errorf("the bundle %s has no %s; use a bundle that has it", b.file.Name(), name)
-	}
-	return Component{}, fmt.Errorf("%s %s is needed, and the bundle %s has %s; use another bundle or another version", name, version, b.file.Name(), others[0])
+// Kubernetes implements Supplier.
+func (b *Bundle) Kubernetes(wanted spec.Version) (spec.Version, error) {
+	component, err := b.Component(spec.ComponentKubernetes, wanted)
+	return component.Version, err
 }
 
-// Open implements Source.
-func (b *Bundle) Open(blob Blob) (io.ReadCloser, error) {
-	damaged := fmt.Errorf("the bundle %s is damaged at %s; copy or build it again", b.file.Name(), blob.Digest)
+// Supply implements Supplier. What is missing shows when it is picked.
+func (b *Bundle) Supply(context.Context, Wants) (*Source, error) { return &b.Source, nil }
+
+func (b *Bundle) open(blob Blob) (io.ReadCloser, error) {
 	if !b.has(blob) {
-		return nil, damaged
+		return nil, b.damaged(blob)
 	}
-	verifier := blob.Digest.Verifier()
-	content := io.NewSectionReader(b.entries[blobPath(blob.Digest)], 0, blob.Size)
-	return io.NopCloser(verified{io.TeeReader(content, verifier), verifier, damaged}), nil
+	return io.NopCloser(io.NewSectionReader(b.entries[blobPath(blob.Digest)], 0, blob.Size)), nil
 }
 
-type verified struct {
-	content  io.Reader
-	verifier digest.Verifier
-	damaged  error
+func (b *Bundle) damaged(blob Blob) error {
+	return fmt.Errorf("%s is damaged at %s; copy or build it again", b.Name, blob.Digest)
 }
 
-func (v verified) Read(p []byte) (int, error) {
-	n, err := v.content.Read(p)
-	if errors.Is(err, io.EOF) && !v.verifier.Verified() {
-		err = v.damaged
-	}
-	return n, err
-}
+// IsFileName reports whether a program may have the name.
+func IsFileName(name string) bool { return fileName.MatchString(name) }

@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"archive/tar"
 	"bytes"
 	"os"
 	"path/filepath"
@@ -42,8 +43,8 @@ func TestPicksAndReadsBack(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	picker := Picker{Source: bundle}
-	if text, err := ReadAll(bundle, picker.File(spec.ComponentRunc, "runc", "linux/amd64").Blob); string(text) != program || picker.Err() != nil {
+	picker := Picker{Source: &bundle.Source}
+	if text, err := ReadAll(&bundle.Source, picker.File(spec.ComponentRunc, "runc", "linux/amd64").Blob); string(text) != program || picker.Err() != nil {
 		t.Errorf("read %q: %v, %v", text, err, picker.Err())
 	}
 	for says, pick := range map[string]func(*Picker){
@@ -54,17 +55,28 @@ func TestPicksAndReadsBack(t *testing.T) {
 			p.File(spec.ComponentRunc, "runc", "linux/amd64")
 		},
 	} {
-		picker := &Picker{Source: bundle}
+		picker := &Picker{Source: &bundle.Source}
 		if pick(picker); picker.Err() == nil || !strings.Contains(picker.Err().Error(), says) {
 			t.Errorf("want %q, got %v", says, picker.Err())
 		}
 	}
 }
 
+// withEntry puts an empty entry before the bundle's own.
+func withEntry(header tar.Header) func(string) string {
+	var entry strings.Builder
+	if err := tar.NewWriter(&entry).WriteHeader(&header); err != nil {
+		panic(err)
+	}
+	return func(text string) string { return entry.String() + text }
+}
+
 func TestRefusesWhatIsNoWholeBundle(t *testing.T) {
 	for says, spoil := range map[string]func(string) string{
 		"use a later Slipway": strings.NewReplacer("slipway/v1", "slipway/v2").Replace,
 		"badly named":         strings.NewReplacer(`"name": "runc",`+"\n          ", `"name": "../x",`+"\n          ").Replace,
+		"leads outside it":    withEntry(tar.Header{Name: "../../etc/cron.d/x"}),
+		"is a link":           withEntry(tar.Header{Name: "blobs", Typeflag: tar.TypeSymlink, Linkname: "/etc"}),
 		"cut short":           func(text string) string { return text[:1024] },
 		"uncompressed tar":    func(string) string { return strings.Repeat("\x1f\x8b", 600) },
 	} {
@@ -79,8 +91,8 @@ func TestNoticesAChangedBlob(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	blob := (&Picker{Source: bundle}).File(spec.ComponentRunc, "runc", "linux/amd64").Blob
-	if err := Check(bundle, []Blob{blob}); err == nil || !strings.Contains(err.Error(), "damaged") {
+	blob := (&Picker{Source: &bundle.Source}).File(spec.ComponentRunc, "runc", "linux/amd64").Blob
+	if err := Check(&bundle.Source, []Blob{blob}); err == nil || !strings.Contains(err.Error(), "damaged") {
 		t.Errorf("got %v", err)
 	}
 }

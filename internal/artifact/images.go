@@ -12,7 +12,7 @@ import (
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 )
 
-func readManifest(source Source, image Image) (oci.Manifest, error) {
+func readManifest(source *Source, image Image) (oci.Manifest, error) {
 	var manifest oci.Manifest
 	text, err := ReadAll(source, image.Manifest)
 	if err == nil {
@@ -25,7 +25,7 @@ func readManifest(source Source, image Image) (oci.Manifest, error) {
 }
 
 // ImageBlobs is every blob of the images. A layer that several share comes once.
-func ImageBlobs(source Source, images []Image) ([]Blob, error) {
+func ImageBlobs(source *Source, images []Image) ([]Blob, error) {
 	var blobs []Blob
 	for _, image := range images {
 		manifest, err := readManifest(source, image)
@@ -45,16 +45,14 @@ func distinct(blobs []Blob) []Blob {
 }
 
 // WriteImages streams images as an OCI layout in a tar, which containerd imports.
-func WriteImages(w io.Writer, source Source, images []Image) error {
+func WriteImages(w io.Writer, source *Source, images []Image) error {
 	blobs, err := ImageBlobs(source, images)
 	if err != nil {
 		return err
 	}
 	archive := tar.NewWriter(w)
-	for _, blob := range blobs {
-		if err := withBlob(source, blob, func(content io.Reader) error { return writeEntry(archive, blobPath(blob.Digest), blob.Size, content) }); err != nil {
-			return err
-		}
+	if err := writeBlobs(archive, source, blobs); err != nil {
+		return err
 	}
 	contents := oci.Index{Versioned: specs.Versioned{SchemaVersion: 2}}
 	for _, image := range images {
@@ -77,7 +75,7 @@ func WriteImages(w io.Writer, source Source, images []Image) error {
 }
 
 // Check reads every blob through, so that damage shows before a host is changed.
-func Check(source Source, blobs []Blob) error {
+func Check(source *Source, blobs []Blob) error {
 	for _, blob := range distinct(blobs) {
 		err := withBlob(source, blob, func(content io.Reader) error {
 			_, err := io.Copy(io.Discard, content)
@@ -90,7 +88,7 @@ func Check(source Source, blobs []Blob) error {
 	return nil
 }
 
-func withBlob(source Source, blob Blob, use func(io.Reader) error) error {
+func withBlob(source *Source, blob Blob, use func(io.Reader) error) error {
 	content, err := source.Open(blob)
 	if err != nil {
 		return err

@@ -3,20 +3,11 @@ package artifact
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/opencontainers/go-digest"
 
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
-
-// Source is where a run's artifacts come from. A bundle is one; downloads from upstream would be another.
-type Source interface {
-	// Component finds a component. A zero version takes the one that the source has.
-	Component(name spec.Component, version spec.Version) (Component, error)
-	// Open reads a blob. The last Read fails if the content does not have the digest.
-	Open(blob Blob) (io.ReadCloser, error)
-}
 
 // Blob is content, known by its digest.
 type Blob struct {
@@ -60,7 +51,7 @@ func (c Component) File(name string, platform Platform) (File, error) {
 			return file, nil
 		}
 	}
-	return File{}, fmt.Errorf("%s %s has no file %s for %q; use a bundle that has it", c.Name, c.Version, name, platform)
+	return File{}, fmt.Errorf("%s %s has no file %s for %q; make a bundle that has it, with --arch", c.Name, c.Version, name, platform)
 }
 
 // Image finds an image for a platform.
@@ -70,7 +61,7 @@ func (c Component) Image(name string, platform Platform) (Image, error) {
 			return image, nil
 		}
 	}
-	return Image{}, fmt.Errorf("%s %s has no image %s for %s; use a bundle that has it", c.Name, c.Version, name, platform)
+	return Image{}, fmt.Errorf("%s %s has no image %s for %s; make a bundle that has it, with --arch", c.Name, c.Version, name, platform)
 }
 
 // Reference is the name of an image, which is the same on every platform. It is empty if there is no such image.
@@ -98,17 +89,3 @@ type index struct {
 
 // blobPath is the same in a bundle and in an OCI layout.
 func blobPath(d digest.Digest) string { return "blobs/sha256/" + d.Encoded() }
-
-// ReadAll reads a small blob.
-func ReadAll(source Source, blob Blob) ([]byte, error) {
-	const limit = 32 << 20
-	if blob.Size > limit {
-		return nil, fmt.Errorf("the manifest %s is larger than the limit of 32 MiB", blob.Digest)
-	}
-	content, err := source.Open(blob)
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	return io.ReadAll(content)
-}

@@ -11,11 +11,20 @@ import (
 // so that those who describe a node or an add-on need not check each pick.
 type Picker struct {
 	// Source may be nil, to describe a cluster with no bundle. There are then no files, and images have placeholders for names.
-	Source   Source
+	Source   *Source
 	Versions map[spec.Component]spec.Version
 
 	mu  sync.Mutex
 	err error
+	// asked is kept only with no Source.
+	asked []spec.Component
+}
+
+// Asked names the components that were picked with no Source, which is how a run learns what to download.
+func (p *Picker) Asked() []spec.Component {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Compact(slices.Sorted(slices.Values(p.asked)))
 }
 
 // Err is the first artifact that could not be found.
@@ -36,6 +45,9 @@ func (p *Picker) keep(err error) {
 // Component picks a component.
 func (p *Picker) Component(name spec.Component) Component {
 	if p.Source == nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.asked = append(p.asked, name)
 		return Component{Name: name}
 	}
 	component, err := p.Source.Component(name, p.Versions[name])
@@ -84,6 +96,15 @@ func (p *Picker) Images(platform Platform, names ...ImageName) []Image {
 		images = append(images, image)
 	}
 	return images
+}
+
+// Workloads picks the images of the user's manifests, which only a bundle has.
+func (p *Picker) Workloads(platform Platform) []Image {
+	if p.Source == nil {
+		return nil
+	}
+	workloads, _ := p.Source.Component(Workloads, spec.Version{}) // without them, nodes pull their own
+	return slices.DeleteFunc(slices.Clone(workloads.Images), func(i Image) bool { return i.Platform != platform })
 }
 
 // Reference is the name by which pods ask for an image.

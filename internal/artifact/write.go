@@ -30,6 +30,27 @@ func (w *Writer) Add(content []byte) (Blob, error) {
 	return blob, writeEntry(w.archive, blobPath(blob.Digest), blob.Size, bytes.NewReader(content))
 }
 
+// Copy makes the bundle all that a source has, and ends it. It holds no blob in memory.
+func (w *Writer) Copy(source *Source) error {
+	blobs, err := source.Blobs()
+	if err != nil {
+		return err
+	}
+	if err := writeBlobs(w.archive, source, blobs); err != nil {
+		return err
+	}
+	return w.Finish(source.Components)
+}
+
+func writeBlobs(archive *tar.Writer, source *Source, blobs []Blob) error {
+	for _, blob := range blobs {
+		if err := withBlob(source, blob, func(content io.Reader) error { return writeEntry(archive, blobPath(blob.Digest), blob.Size, content) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Finish writes the index and ends the bundle.
 func (w *Writer) Finish(components []Component) error {
 	if err := writeJSON(w.archive, indexName, index{indexFormat, indexKind, components}); err != nil {

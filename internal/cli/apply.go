@@ -11,7 +11,7 @@ import (
 func (a *app) applyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "apply", Short: "Make the hosts the cluster that the file describes, and prove that it works", Args: cobra.NoArgs,
-		Example: "  slipway apply --bundle bundle.tar\n  slipway apply --bundle bundle.tar --limit w1\n  slipway apply --bundle bundle.tar --yes --prune",
+		Example: "  slipway apply\n  slipway apply --limit w1\n  slipway apply --bundle bundle.tar --yes --prune",
 	}
 	c := a.changeFlags(command, "apply", 5*time.Minute)
 	p := planningFlags(command, &c.request)
@@ -22,7 +22,7 @@ func (a *app) applyCommand() *cobra.Command {
 		if err := p.open(a, *c.output); err != nil {
 			return err
 		}
-		defer p.bundle.Close()
+		defer p.close()
 		ctx, file := command.Context(), p.input.File
 		return c.locked(ctx, file, func(site *cluster.Site) error {
 			made, err := p.plan(ctx, site)

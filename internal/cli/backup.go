@@ -45,7 +45,7 @@ func identitiesOf(path string) ([]age.Identity, error) {
 	if path == "" {
 		identity, err := age.NewScryptIdentity(os.Getenv(passphraseVariable))
 		if err != nil {
-			return nil, nil //nolint:nilerr // with no passphrase, only a plain backup opens
+			return nil, nil // with no passphrase, only a plain backup opens
 		}
 		return []age.Identity{identity}, nil
 	}
@@ -128,13 +128,14 @@ func (a *app) restoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		file.Attach()
 		if p.input, err = a.withoutManifests(file, *c.output); err != nil {
 			return err
 		}
 		if err := p.openBundle(a, *c.output); err != nil {
 			return err
 		}
-		defer p.bundle.Close()
+		defer p.close()
 		ctx := command.Context()
 		return c.locked(ctx, file, func(site *cluster.Site) error {
 			made, err := site.Restore(ctx, c.request, saved, strings.Fields(strings.ToLower(strings.Join(*gone, " "))))

@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/ui"
 )
 
 // declined is a run that had no consent. It says how to give it.
@@ -53,16 +49,6 @@ func (c *change) consent(ctx context.Context, name string, made *cluster.Plan, b
 }
 
 func (c *change) ask(ctx context.Context, question string) string {
-	fmt.Fprint(c.stderr, ui.Printable(question))
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no input is no consent
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case answer := <-answers:
-		return answer
-	case <-ctx.Done():
-		return ""
-	}
+	answer, _ := (&terminal{prompts: c.stderr}).Line(ctx, question) // no answer is no consent
+	return strings.ToLower(answer)
 }

@@ -31,19 +31,6 @@ func (a *app) report(report rules.Report, output format) error {
 	return nil
 }
 
-// withOptionalBundle gives work a nil source when there is no path.
-func withOptionalBundle(path string, work func(artifact.Source) error) error {
-	if path == "" {
-		return work(nil)
-	}
-	bundle, err := artifact.OpenBundle(path)
-	if err != nil {
-		return err
-	}
-	defer bundle.Close()
-	return work(bundle)
-}
-
 func (a *app) checkCommand() *cobra.Command {
 	command := &cobra.Command{Use: "check", Short: "Judge the file, then survey and probe the hosts and their network", Args: cobra.NoArgs}
 	output := outputFlag(command)
@@ -54,9 +41,10 @@ func (a *app) checkCommand() *cobra.Command {
 			return err
 		}
 		ctx := command.Context()
-		return withOptionalBundle(*bundle, func(source artifact.Source) error {
+		return withOptionalBundle(*bundle, func(bundle *artifact.Bundle) error {
+			supplier := a.supplier(input.File, bundle)
 			return a.withSite(ctx, input.File, *output, defaultParallel, func(site *cluster.Site) error {
-				report, err := site.Check(ctx, cluster.Request{Source: source, Manifests: input.Objects, Now: time.Now()})
+				report, err := site.Check(ctx, cluster.Request{Supplier: supplier, Manifests: input.Objects, Now: time.Now()})
 				if err != nil {
 					return err
 				}

@@ -27,7 +27,7 @@ func (a *app) initCommand() *cobra.Command {
 		}
 		var targets []spec.SSH
 		for _, arg := range args {
-			target, err := draft.Target(arg)
+			target, err := spec.ParseTarget(arg)
 			if targets = append(targets, target); err != nil {
 				return usageError{err}
 			}
@@ -35,7 +35,11 @@ func (a *app) initCommand() *cobra.Command {
 		if _, err := os.Lstat(a.file); err == nil && a.file != "-" {
 			return fmt.Errorf("%s exists, and init never overwrites a file; name another with -f", a.file)
 		}
-		text, err := draft.Survey(command.Context(), *name, targets, a.log)
+		dialer, err := a.dialer()
+		if err != nil {
+			return err
+		}
+		text, err := draft.Survey(command.Context(), *name, targets, dialer)
 		if err != nil {
 			return err
 		}

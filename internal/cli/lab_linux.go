@@ -16,11 +16,7 @@ import (
 )
 
 func (a *app) labCommands() []*cobra.Command {
-	group := &cobra.Command{
-		Use: "lab", Short: "Run throw-away twins of the file's hosts, on an isolated network", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
-	}
-	group.AddCommand(a.labUp(), a.labExec(), a.labDown(), a.labList(),
+	parent := group("lab", "Run throw-away twins of the file's hosts, on an isolated network", a.labUp(), a.labExec(), a.labDown(), a.labList(),
 		a.labPower("stop", "Pull the plug of twins", (*lab.Lab).Stop),
 		a.labPower("start", "Power twins on", (*lab.Lab).Start),
 		a.labPower("reboot", "Cut the power of twins, then restore it", (*lab.Lab).Reboot),
@@ -33,24 +29,27 @@ func (a *app) labCommands() []*cobra.Command {
 			return lab.RunProcess(command.Context(), args[0], args[1], args[2])
 		}),
 	}
-	return []*cobra.Command{group, a.rehearseCommand(), process}
+	return []*cobra.Command{parent, a.rehearseCommand(), process}
 }
 
 func (a *app) labUp() *cobra.Command {
-	return &cobra.Command{
-		Use: "up", Short: "Start the twins, or those that are missing", Args: cobra.NoArgs,
-		RunE: operation(func(command *cobra.Command, _ []string) error {
-			input, err := a.load(formatText)
-			if err != nil {
-				return err
-			}
-			return a.startLab(command.Context(), &input.File.Cluster)
-		}),
-	}
+	command := &cobra.Command{Use: "up", Short: "Start the twins, or those that are missing", Args: cobra.NoArgs}
+	debian := command.Flags().Int("debian", int(lab.DefaultDebian), "the release of Debian for new twins: 12 or 13")
+	command.RunE = operation(func(command *cobra.Command, _ []string) error {
+		if !lab.Debian(*debian).IsKnown() {
+			return usageError{errors.New("--debian takes 12 or 13")}
+		}
+		input, err := a.load(formatText)
+		if err != nil {
+			return err
+		}
+		return a.startLab(command.Context(), &input.File.Cluster, lab.Debian(*debian))
+	})
+	return command
 }
 
-func (a *app) startLab(ctx context.Context, cluster *spec.Cluster) error {
-	started, err := lab.Up(ctx, cluster, func(news string) { fmt.Fprintln(a.stderr, "lab:", news) })
+func (a *app) startLab(ctx context.Context, cluster *spec.Cluster, debian lab.Debian) error {
+	started, err := lab.Up(ctx, cluster, debian, func(news string) { fmt.Fprintln(a.stderr, "lab:", news) })
 	if err == nil {
 		fmt.Fprintf(a.stdout, "The lab %s is up, with %s.\n", started.Name, ui.Count(len(started.Hosts), "host"))
 	}

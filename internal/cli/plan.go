@@ -29,13 +29,14 @@ type planning struct {
 	bundlePath string
 	request    *cluster.Request
 
-	input  validate.Result
+	input validate.Result
+	// bundle is nil for a run that downloads.
 	bundle *artifact.Bundle
 }
 
 func planningFlags(command *cobra.Command, request *cluster.Request) *planning {
 	p := &planning{request: request}
-	command.Flags().StringVar(&p.bundlePath, "bundle", "", "the bundle that supplies every binary, image and add-on manifest")
+	command.Flags().StringVar(&p.bundlePath, "bundle", "", "a bundle that supplies every binary, image and add-on manifest, in place of downloads")
 	command.Flags().IntVar(&request.Parallel, "parallel", defaultParallel, "how many steps may run at once")
 	return p
 }
@@ -46,7 +47,7 @@ func (p *planning) scopeFlags(command *cobra.Command) {
 	command.Flags().StringVar(&p.request.Backup, "backup", "", "the file for the backup before an upgrade (default: a new one in the user's configuration folder)")
 }
 
-// open judges the file and opens the bundle, with no connection made. The caller closes the bundle.
+// open judges the file and opens the bundle, with no connection made. The caller calls close.
 func (p *planning) open(a *app, output format) (err error) {
 	if p.input, err = a.load(output); err != nil {
 		return err
@@ -64,15 +65,20 @@ func (p *planning) openBundle(a *app, output format) (err error) {
 	if p.request.Parallel < 1 {
 		return usageError{errors.New("--parallel must be 1 or more")}
 	}
-	if err := a.stopOnError(cluster.Unsupported(p.input.File), output); err != nil {
+	if err := a.mayBuild(p.input.File, output); err != nil {
 		return err
 	}
-	if p.bundlePath == "" {
-		return usageError{errors.New("this Slipway downloads nothing, so it needs --bundle FILE")}
+	if p.bundlePath != "" {
+		p.bundle, err = artifact.OpenBundle(p.bundlePath)
 	}
-	p.bundle, err = artifact.OpenBundle(p.bundlePath)
-	p.request.Source, p.request.Manifests, p.request.Now = p.bundle, p.input.Objects, time.Now()
+	p.request.Supplier, p.request.Manifests, p.request.Now = a.supplier(p.input.File, p.bundle), p.input.Objects, time.Now()
 	return err
+}
+
+func (p *planning) close() {
+	if p.bundle != nil {
+		_ = p.bundle.Close() // it was only read
+	}
 }
 
 func (p *planning) plan(ctx context.Context, site *cluster.Site) (*cluster.Plan, error) {
@@ -142,7 +148,7 @@ func (a *app) planCommand() *cobra.Command {
 		if err := p.open(a, *output); err != nil {
 			return err
 		}
-		defer p.bundle.Close()
+		defer p.close()
 		return a.withSite(command.Context(), p.input.File, *output, p.request.Parallel, func(site *cluster.Site) error {
 			made, err := p.plan(command.Context(), site)
 			if err != nil {

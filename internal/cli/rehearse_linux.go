@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/lab"
 )
@@ -25,7 +27,7 @@ func (a *app) rehearseCommand() *cobra.Command {
 		if err := p.open(a, formatText); err != nil {
 			return err
 		}
-		defer p.bundle.Close()
+		defer p.close()
 		name := p.input.File.Name
 		if _, err := lab.Open(name); err == nil {
 			return fmt.Errorf("the lab %s exists already, and rehearse would delete it; run 'slipway lab down' first", name)
@@ -41,7 +43,11 @@ func (a *app) rehearseCommand() *cobra.Command {
 				err = downErr
 			}
 		}()
-		if err := a.startLab(ctx, &p.input.File.Cluster); err != nil {
+		// The lab has no uplink, and apply finds in the cache what is downloaded now.
+		if _, err := cluster.Gather(ctx, p.input.File, nil, p.request.Supplier, []artifact.Platform{artifact.Platform("linux/" + runtime.GOARCH)}); err != nil {
+			return err
+		}
+		if err := a.startLab(ctx, &p.input.File.Cluster, lab.DefaultDebian); err != nil {
 			return err
 		}
 		return a.applyInLab(ctx, name, p)

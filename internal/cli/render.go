@@ -27,7 +27,7 @@ REPOSITORY and VERSION stand for what a bundle decides; give --bundle to fill th
 func (a *app) renderCommand() *cobra.Command {
 	command := &cobra.Command{Use: "render DIR", Short: "Write out each host's files and each add-on's settings, with no host or bundle", Args: cobra.ExactArgs(1)}
 	bundle := command.Flags().String("bundle", "", "a bundle that gives the names of images")
-	command.RunE = operation(func(command *cobra.Command, args []string) error {
+	command.RunE = operation(func(_ *cobra.Command, args []string) error {
 		input, err := a.load(formatText)
 		if err == nil {
 			err = a.stopOnError(cluster.Unsupported(input.File), formatText)
@@ -35,7 +35,11 @@ func (a *app) renderCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return withOptionalBundle(*bundle, func(source artifact.Source) error {
+		return withOptionalBundle(*bundle, func(bundle *artifact.Bundle) error {
+			var source *artifact.Source
+			if bundle != nil {
+				source = &bundle.Source
+			}
 			files, err := cluster.Render(input.File, source)
 			if err == nil {
 				err = a.writeRendered(args[0], files)

@@ -51,5 +51,6 @@ func (a *app) commands() []*cobra.Command {
 		a.initCommand(), a.validateCommand(), a.checkCommand(), a.planCommand(), a.applyCommand(), a.verifyCommand(), a.statusCommand(), a.kubeconfigCommand(),
 		a.backupCommand(), a.restoreCommand(), a.rebootCommand(), a.certsCommand(), a.resetCommand(),
 		a.doctorCommand(), a.inspectCommand(), a.renderCommand(), a.explainCommand(), schemaCommand(),
+		a.bundleCommand(), a.importCommand(), a.versionCommand(), a.versionsCommand(),
 	}, a.labCommands()...)
 }

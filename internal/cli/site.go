@@ -21,7 +21,11 @@ func (a *app) withSite(ctx context.Context, file *spec.File, output format, para
 
 func (a *app) openSite(ctx context.Context, file *spec.File, output format, options cluster.Options, work func(*cluster.Site) error) error {
 	kube.LogTo(a.log)
-	options.Log, options.Secrets = a.log, a.secrets
+	dialer, err := a.dialer()
+	if err != nil {
+		return err
+	}
+	options.Dialer, options.Secrets = dialer, a.secrets
 	site, err := cluster.Open(ctx, file, options)
 	if err == nil {
 		defer site.Close()

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -25,7 +24,7 @@ func (s *Site) Plan(ctx context.Context, request Request) (*Plan, error) {
 	}
 	result := &Plan{NewCluster: len(s.controlMembers()) == 0}
 	var err error
-	if result.Version, err = s.version(ctx, request.Source); err != nil {
+	if result.Version, err = s.version(ctx, request.Supplier); err != nil {
 		return nil, err
 	}
 	live, err := listNodes(ctx, s.reader())
@@ -34,6 +33,9 @@ func (s *Site) Plan(ctx context.Context, request Request) (*Plan, error) {
 	}
 	if findings := s.skew(live); len(findings) > 0 {
 		return nil, refuse(findings...)
+	}
+	if result.Notes, err = s.takeStock(ctx, live); err != nil {
+		return nil, err
 	}
 	g, err := s.checkedBuild(ctx, result, live, request)
 	if err != nil {
@@ -53,6 +55,9 @@ func (s *Site) Plan(ctx context.Context, request Request) (*Plan, error) {
 
 // checkedBuild judges the hosts, and starts a build for the plan's version.
 func (s *Site) checkedBuild(ctx context.Context, result *Plan, live map[string]*corev1.Node, request Request) (*build, error) {
+	if findings := unbuildable(s.file); len(findings) > 0 {
+		return nil, refuse(findings...)
+	}
 	cluster, err := s.model(result.Version)
 	if err != nil {
 		return nil, err
@@ -63,7 +68,11 @@ func (s *Site) checkedBuild(ctx context.Context, result *Plan, live map[string]*
 	} else if result.Findings.HasError() {
 		return nil, refuse(result.Findings...)
 	}
-	picker := s.picker(request.Source, result.Version)
+	picker, err := s.supply(ctx, request.Supplier, result.Version)
+	if err != nil {
+		return nil, err
+	}
+	result.source = picker.Source
 	g, err := s.newBuild(cluster, picker, request)
 	if err := cmp.Or(picker.Err(), err); err != nil {
 		return nil, err
@@ -77,12 +86,6 @@ func (s *Site) checkedBuild(ctx context.Context, result *Plan, live map[string]*
 	return g, nil
 }
 
-func (s *Site) picker(source artifact.Source, version spec.Version) *artifact.Picker {
-	picker := &artifact.Picker{Source: source, Versions: map[spec.Component]spec.Version{spec.ComponentKubernetes: version}}
-	maps.Copy(picker.Versions, s.file.Versions)
-	return picker
-}
-
 // unseenFounders refuses a new cluster of which a part is left out.
 func (s *Site) unseenFounders(request Request) (findings rules.Findings) {
 	for i, m := range s.machines {
@@ -94,12 +97,11 @@ func (s *Site) unseenFounders(request Request) (findings rules.Findings) {
 	return findings[:min(1, len(findings))]
 }
 
-// version is the file's, else the live cluster's, else the source's.
-func (s *Site) version(ctx context.Context, source artifact.Source) (spec.Version, error) {
+// version is the file's, else the live cluster's, else the supplier's.
+func (s *Site) version(ctx context.Context, supplier artifact.Supplier) (spec.Version, error) {
 	members := s.controlMembers()
 	if len(members) == 0 {
-		component, err := source.Component(spec.ComponentKubernetes, s.file.Kubernetes.Version)
-		return component.Version, err
+		return supplier.Kubernetes(s.file.Kubernetes.Version)
 	}
 	// Hosts that have just booted need a while.
 	return s.liveVersion(), s.needAPI(ctx, members, 2*time.Minute)

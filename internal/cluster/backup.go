@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -36,7 +37,7 @@ type BackupReport struct {
 // Backup changes no host. It needs one control-plane host, and neither the API nor a quorum.
 func (s *Site) Backup(ctx context.Context, request BackupRequest) (report BackupReport, err error) {
 	candidates, err := s.needCluster()
-	if err != nil {
+	if err = cmp.Or(err, s.adopted()); err != nil {
 		return report, err
 	}
 	// In the middle of an upgrade, the cluster is still of its oldest version.
@@ -50,7 +51,7 @@ func (s *Site) Backup(ctx context.Context, request BackupRequest) (report Backup
 	contents := backup.Contents{ClusterFile: s.file.Text, Header: backup.Header{
 		Cluster: s.file.Name, CA: oldest.CA, Version: oldest.Version, Settings: oldest.Record.Settings, ControlPlane: s.planeHosts(members),
 	}}
-	if contents.Keys, err = s.distribution.Keys(ctx, from.connection.Reader); err != nil {
+	if contents.Keys, err = s.distribution.Keys(ctx, from.connection.Reader, from.held); err != nil {
 		return report, err
 	}
 	file := request.Snapshot

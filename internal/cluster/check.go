@@ -25,7 +25,9 @@ func (s *Site) model(version spec.Version) (*model.Cluster, error) {
 	cluster := model.New(&s.file.Cluster, version, found)
 	for i, m := range s.machines {
 		cluster.Nodes[i].Blank, cluster.Nodes[i].Joined = m.fault == nil && m.held.State == distro.Blank, m.joined()
+		cluster.Nodes[i].Adopted = m.isMember() && m.held.Record.Adopted
 	}
+	cluster.Settings = s.settings()
 	network, addons, err := describe(cluster, new(artifact.Picker))
 	cluster.Ports = s.distribution.Ports(cluster.Cluster)
 	for _, part := range append(addons, network) {
@@ -42,7 +44,7 @@ func (s *Site) connections() (list []*host.Host) {
 	return list
 }
 
-// Check says whether apply could go ahead. It changes nothing, and needs no source unless that is to give the version.
+// Check says whether apply could go ahead. It changes nothing and downloads nothing.
 func (s *Site) Check(ctx context.Context, request Request) (rules.Report, error) {
 	found, version := slices.Concat(s.unreachable(), rules.OnMemberships(s.file, s.memberships())), s.file.Kubernetes.Version
 	planes := s.findPlanes(ctx, s.controlMembers())
@@ -54,22 +56,18 @@ func (s *Site) Check(ctx context.Context, request Request) (rules.Report, error)
 		// One API server is enough for apply, and doctor speaks of the others.
 		version, planes = s.liveVersion(), nil
 		found = append(found, s.skew(nodes)...)
-	} else if request.Source != nil {
-		component, err := request.Source.Component(spec.ComponentKubernetes, version)
-		if version = component.Version; err != nil {
+		if _, err := s.takeStock(ctx, nodes); err != nil {
 			return rules.Report{}, err
 		}
+	} else if version, err = request.Supplier.Kubernetes(version); err != nil {
+		return rules.Report{}, err
 	}
 	cluster, err := s.model(version)
 	if err != nil {
 		return rules.Report{}, err
 	}
 	request.Probe, cluster.Unlisted = true, s.unlistedAddresses(nodes)
-	report := s.judgeHosts(ctx, cluster, request, planes, found...)
-	if version.IsZero() && slices.ContainsFunc(cluster.Nodes, func(n model.Node) bool { return n.Facts.Systemd && !n.Facts.CgroupV2 }) {
-		report.Skipped = append(report.Skipped, facts.Skipping("hosts have cgroup v1, and neither the file nor --bundle gives a version", "cgroup-v1"))
-	}
-	return report, ctx.Err()
+	return s.judgeHosts(ctx, cluster, request, planes, found...), ctx.Err()
 }
 
 // judgeHosts is the check that comes before a plan.

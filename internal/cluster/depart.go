@@ -89,8 +89,7 @@ func (g *build) findDepartures(ctx context.Context, result *Plan) error {
 		staying[d.Address] = true
 		result.Findings = append(result.Findings, rules.At(s.file, rules.Info, "node-not-in-file", "hosts", "The node "+d.Name+" is not in the file. Slipway did not join it, and leaves it alone.", ""))
 	}
-	sponsor, _ := s.sponsorship()
-	members, err := etcd.List(ctx, sponsor)
+	members, err := s.ownEtcd(ctx)
 	if err != nil {
 		return err
 	}
@@ -111,6 +110,15 @@ func (g *build) findDepartures(ctx context.Context, result *Plan) error {
 		return err
 	}
 	return s.noteDepartures(ctx, result, g.departures, g.live)
+}
+
+// ownEtcd lists the members, unless they are not Slipway's to judge.
+func (s *Site) ownEtcd(ctx context.Context) (etcd.Members, error) {
+	if s.outline().OutsideEtcd || slices.ContainsFunc(s.controlMembers(), isAdopting) {
+		return nil, nil
+	}
+	sponsor, _ := s.sponsorship()
+	return etcd.List(ctx, sponsor)
 }
 
 // reach finds those of the hosts that can be wiped. An address that is in the file again is a new host's.

@@ -18,7 +18,7 @@ import (
 
 // Request is what to plan for, besides the file. Each workflow uses its part.
 type Request struct {
-	Source    artifact.Source
+	Supplier  artifact.Supplier
 	Manifests []manifest.Object
 	// Wait is how long a workload may take to start, or a node to drain or come back.
 	Wait     time.Duration
@@ -51,7 +51,9 @@ type Plan struct {
 	Notes []string
 
 	request Request
-	tasks   map[*plan.Step]node.Task
+	// source is nil for a plan that installs nothing.
+	source *artifact.Source
+	tasks  map[*plan.Step]node.Task
 }
 
 // Run does the plan. It first reads through all that it will send, so that a damaged bundle changes no host.
@@ -68,7 +70,7 @@ func (p *Plan) Run(ctx context.Context, observe plan.Observer) error {
 		}
 		blobs = append(blobs, carried...)
 	}
-	if err := artifact.Check(p.request.Source, blobs); err != nil {
+	if err := artifact.Check(p.source, blobs); err != nil {
 		return err
 	}
 	return p.Graph.Run(ctx, p.request.Parallel, observe)

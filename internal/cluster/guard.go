@@ -67,6 +67,9 @@ func (g *build) guard(ctx context.Context) error {
 	}
 	joining := g.hosts(spec.RoleControlPlane, false)
 	reshaping := len(joining) > 0 || slices.ContainsFunc(g.departures, (*departure).isLivePlane)
+	if err := g.guardAdopted(ctx, len(joining) > 0 || slices.ContainsFunc(g.departures, (*departure).isPlane)); err != nil {
+		return err
+	}
 	begun := slices.ContainsFunc(g.site.controlMembers(), func(m *machine) bool { return m.held.Version == g.cluster.Version })
 	behind := filter(g.site.controlMembers(), func(m *machine) bool { return m.held.Version != g.cluster.Version && !slices.Contains(g.chosen, m) })
 	switch {
@@ -132,7 +135,7 @@ func (s *Site) keepsQuorum(ctx context.Context, judge func(etcd.Members) error) 
 
 func (g *build) sameNetwork(ctx context.Context) error {
 	recorded, err := addon.Recorded(ctx, g.site.reader())
-	if err != nil || recorded == nil {
+	if err != nil || recorded == nil && len(g.cluster.Claim) == 0 {
 		return err
 	}
 	running := spec.CNINone
@@ -140,6 +143,9 @@ func (g *build) sameNetwork(ctx context.Context) error {
 		if listed(networks, spec.CNI(entry.Addon)) {
 			running = spec.CNI(entry.Addon)
 		}
+	}
+	if running == spec.CNINone && slices.Contains(g.cluster.Claim, spec.PartCNI) {
+		running = g.cluster.Network.CNI
 	}
 	// Until a node is ready, a cluster with none has no pod network at all.
 	if running != g.cluster.Network.CNI && (running != spec.CNINone || g.anyNodeReady()) {

@@ -45,7 +45,7 @@ func marked(n model.Node, live *corev1.Node) *corev1.Node {
 		delete(wanted.Labels, key)
 	}
 	// kubeadm sets this, and with no workers nobody would announce a load balancer's address.
-	if n.IsControlPlane() && n.RunsWorkloads {
+	if n.IsControlPlane() && n.RunsWorkloads && !n.Adopted {
 		delete(wanted.Labels, corev1.LabelNodeExcludeBalancers)
 	}
 	for key, value := range n.Labels {

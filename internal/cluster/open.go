@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,7 +17,7 @@ import (
 
 // Options are what every workflow needs besides the file.
 type Options struct {
-	Log     *slog.Logger
+	Dialer  *host.Dialer
 	Secrets *redact.Set
 	// Parallel bounds the hosts or steps worked on at once.
 	Parallel int
@@ -34,11 +32,7 @@ func Open(ctx context.Context, file *spec.File, options Options) (*Site, error) 
 	if findings := Unsupported(file); len(findings) > 0 {
 		return nil, refuse(findings...)
 	}
-	dialer, err := host.NewDialer(options.Log)
-	if err != nil {
-		return nil, err
-	}
-	s := &Site{file: file, distribution: distributions[file.Kubernetes.Distribution], secrets: options.Secrets, dialer: dialer, holder: options.Holder}
+	s := &Site{file: file, distribution: distributions[file.Kubernetes.Distribution], secrets: options.Secrets, dialer: options.Dialer, holder: options.Holder}
 	for _, entry := range file.Hosts {
 		s.machines = append(s.machines, &machine{Host: entry})
 	}
@@ -92,8 +86,6 @@ func (s *Site) enter(ctx context.Context, m *machine) error {
 
 func (s *Site) connect(ctx context.Context, m *machine) error {
 	if m.fault = errMaintenance; !m.Maintenance {
-		login, _ := s.dialer.Login(m.Host) // Open says what is wrong with it
-		m.direct = strings.HasPrefix(login.Address, m.Address.String()+":")
 		m.connection, m.fault = s.dialer.Open(ctx, m.Host)
 	}
 	return ctx.Err()
@@ -116,10 +108,15 @@ func (s *Site) survey(ctx context.Context, m *machine) error {
 		return nil
 	}
 	var factsErr, heldErr error
-	together(func() { m.facts, factsErr = facts.Survey(ctx, m.connection.Reader) }, func() { m.held, heldErr = s.distribution.Survey(ctx, m.connection.Reader) })
+	together(func() {
+		if m.facts, factsErr = facts.Survey(ctx, m.connection.Reader); factsErr == nil {
+			factsErr = m.facts.ExpectDataIn(ctx, m.connection.Reader, s.file.SystemOf(m.Host).DataFolder)
+		}
+	}, func() { m.held, heldErr = s.distribution.Survey(ctx, m.connection.Reader) })
 	if err := cmp.Or(factsErr, heldErr); err != nil {
 		m.drop("The survey failed", err)
 	}
+	s.presume(m)
 	return ctx.Err()
 }
 

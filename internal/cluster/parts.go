@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/addon/flannel"
@@ -74,7 +75,14 @@ func listed[Choice comparable, Part any](parts map[Choice]Part, choice Choice) b
 }
 
 // Unsupported names what the file may say and this Slipway cannot build.
-func Unsupported(file *spec.File) (findings rules.Findings) {
+// An adopted cluster may have those parts already, which only a plan finds out.
+func Unsupported(file *spec.File) rules.Findings {
+	return filter(unbuildable(file), func(f rules.Finding) bool {
+		return !file.Adopt || !slices.Contains([]string{"controlPlane.vip", "network.cni", "ingress.controller", "loadBalancer.bgp"}, f.Subject)
+	})
+}
+
+func unbuildable(file *spec.File) (findings rules.Findings) {
 	refuse := func(unsupported bool, subject, what, fix string) {
 		if unsupported {
 			findings = append(findings, rules.At(file, rules.Error, "not-supported", subject, "This Slipway cannot build "+what+".", fix))

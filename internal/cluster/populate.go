@@ -59,7 +59,7 @@ func (g *build) populate(joined progress) {
 			everything = append(everything, stage.Items...)
 		}
 	}
-	if slices.ContainsFunc(g.site.controlMembers(), func(m *machine) bool { return g.installer.Compare(m.held).Any }) {
+	if slices.ContainsFunc(g.site.controlMembers(), func(m *machine) bool { return g.installer.Compare(m.held).Any }) && g.site.outline().HasProxy {
 		everything = append(everything, systemWorkload("DaemonSet", "kube-proxy"))
 	}
 	allNodes := g.awaitNodes("Wait for every node", g.chosenNodes(), last, others)

@@ -2,11 +2,14 @@ package cluster
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/etcd"
+	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/node/linux"
@@ -31,8 +34,12 @@ func (g *build) prepareAll(after ...*plan.Step) progress {
 	return latest
 }
 
-func (g *build) imagesOf(n model.Node) []artifact.Image {
-	images := append(g.installer.Images(n), linux.PauseImage, verify.Image)
+// imagesOf has those of Kubernetes itself only with core.
+func (g *build) imagesOf(n model.Node, core bool) []artifact.Image {
+	images := []artifact.ImageName{verify.Image}
+	if core {
+		images = append(g.installer.Images(n), linux.PauseImage, verify.Image)
+	}
 	for _, part := range append([]addon.Addon{g.network}, g.addons...) {
 		images = append(images, part.NodeImages...)
 		if n.RunsWorkloads {
@@ -42,8 +49,15 @@ func (g *build) imagesOf(n model.Node) []artifact.Image {
 	if provider := g.site.vip(); provider != nil && n.IsControlPlane() {
 		images = append(images, provider.Images...)
 	}
-	return g.picker.Images(n.Facts.Platform(), images...)
+	picked := g.picker.Images(n.Facts.Platform(), images...)
+	// A DaemonSet of the user's may run on any node.
+	if n.RunsWorkloads || slices.ContainsFunc(g.request.Manifests, func(o manifest.Object) bool { return o.GetKind() == "DaemonSet" }) {
+		picked = append(picked, g.picker.Workloads(n.Facts.Platform())...)
+	}
+	return slices.CompactFunc(slices.SortedStableFunc(slices.Values(picked), byReference), func(a, b artifact.Image) bool { return byReference(a, b) == 0 })
 }
+
+func byReference(a, b artifact.Image) int { return strings.Compare(a.Reference, b.Reference) }
 
 func (g *build) runtimeOf(m *machine) node.Service {
 	return linux.Containerd(g.cluster, g.nodeOf(m), g.picker)
@@ -59,12 +73,29 @@ func (g *build) kubeletOf(m *machine) node.Service {
 func runtimeWaits(m *machine) bool { return m.isMember() && m.facts.Containerd.Active }
 
 func (g *build) kubeletWaits(m *machine) bool {
-	return m.isMember() && (m.facts.Kubelet.Active || kubeletVersion(g.live[m.Name]) != g.cluster.Version)
+	return m.isMember() && !g.leavesKubelet(m) && (m.facts.Kubelet.Active || g.isBehind(m))
 }
 
 func (g *build) prepare(m *machine, after []*plan.Step) []*plan.Step {
 	n := g.nodeOf(m)
+	system := g.cluster.SystemOf(m.Host)
+	if len(system.Packages) > 0 {
+		after = []*plan.Step{g.onHost(m, "Install packages", linux.Packages{Family: n.Facts.Release.Family(), Names: system.Packages}, after...)}
+	}
+	if n.Adopted {
+		return g.prepareAdopted(m, g.onHost(m, "Write your files and sysctls", linux.System(system), after...))
+	}
 	last := g.onHost(m, "Set up the kernel", linux.NewKernel(g.cluster.Modules), after...)
+	// Some sysctls come with those modules.
+	last = g.onHost(m, "Write your files and sysctls", linux.System(system), last)
+	for _, name := range facts.DataFolders {
+		if system.DataFolder != "" {
+			last = g.onHost(m, "Put "+name+"'s data in "+system.DataFolder, linux.DataMount(system.DataFolder, name), last)
+		}
+	}
+	if !m.isMember() {
+		last = g.onHost(m, "Remove packages", linux.Displace(n.Facts, true), last)
+	}
 	if n.Facts.ManagedByNM {
 		last = g.onHost(m, "Keep NetworkManager off the pod network", linux.NetworkManager(), last)
 	}
@@ -72,7 +103,7 @@ func (g *build) prepare(m *machine, after []*plan.Step) []*plan.Step {
 	if !runtimeWaits(m) {
 		last = g.onHost(m, "Install containerd", g.runtimeOf(m), last)
 	}
-	loaded := g.onHost(m, "Load images", linux.Images{Source: g.picker.Source, Images: g.imagesOf(n)}, last)
+	loaded := g.onHost(m, "Load images", linux.Images{Source: g.picker.Source, Images: g.imagesOf(n, true)}, last)
 	last = g.onHost(m, "Install tools", slices.Concat(linux.RuntimeTools(g.cluster, n, g.picker), g.installer.Tools(n)), last)
 	if !g.kubeletWaits(m) {
 		last = g.onHost(m, "Install the kubelet", g.kubeletOf(m), last)
@@ -99,5 +130,8 @@ func (g *build) tidy(m *machine, after []*plan.Step) {
 	}
 	if m.held.State != distro.Blank {
 		g.onHost(m, "Remove what the file no longer has", leftovers, after...)
+	}
+	if m.isMember() && !g.leavesKubelet(m) {
+		g.onHost(m, "Unpin old images", linux.Unpin(g.imagesOf(g.nodeOf(m), true)), after...)
 	}
 }

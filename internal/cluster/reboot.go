@@ -23,11 +23,11 @@ import (
 // serving starts a graph that takes members in turn. It gives those that request.Limit names, or all.
 func (s *Site) serving(request Request) (*graph, []*machine, error) {
 	chosen, err := s.named(request.Limit)
-	if err != nil {
+	if err = cmp.Or(err, s.adopted()); err != nil {
 		return nil, nil, err
 	}
 	silent := filter(s.unreachable(), func(f rules.Finding) bool { return slices.Contains(namesOf(chosen), f.Hosts[0]) })
-	if findings := append(silent, rules.OnIdentity(s.file, s.memberships())...); len(findings) > 0 {
+	if findings := slices.Concat(silent, rules.OnIdentity(s.file, s.memberships())); len(findings) > 0 {
 		return nil, nil, refuse(findings...)
 	}
 	if strangers := filter(chosen, func(m *machine) bool { return !m.isMember() }); len(strangers) > 0 && len(request.Limit) > 0 {
@@ -61,6 +61,9 @@ func (s *Site) Reboot(ctx context.Context, request Request) (*Plan, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if own := filter(chosen, func(m *machine) bool { return m.connection.Local }); len(own) > 0 {
+		return nil, UsageError(own[0].Name + " is this machine, and its reboot would end the run; name the other hosts, or run this elsewhere without 'local'")
 	}
 	planes, result := filter(chosen, (*machine).isControlPlane), new(Plan)
 	first, err := g.mayRestart(ctx, planes)

@@ -18,28 +18,12 @@ import (
 
 // Render gives the text files of a first apply, as hosts/NAME/PATH and addons/NAME.yaml. It needs no host, and source may be nil.
 // They come from the very graph that apply would run, over hosts that are taken to be facts.Plain.
-func Render(file *spec.File, source artifact.Source) (files node.Files, err error) {
-	if findings := Unsupported(file); len(findings) > 0 {
+func Render(file *spec.File, source *artifact.Source) (files node.Files, err error) {
+	if findings := unbuildable(file); len(findings) > 0 {
 		return nil, refuse(findings...)
 	}
-	s := &Site{file: file, distribution: distributions[file.Kubernetes.Distribution], secrets: new(redact.Set)}
-	for _, entry := range file.Hosts {
-		s.machines = append(s.machines, &machine{Host: entry, facts: facts.Plain(entry.Name, netip.PrefixFrom(entry.Address, 24))})
-	}
-	picker := s.picker(source, file.Kubernetes.Version)
-	version := file.Kubernetes.Version
-	if source != nil {
-		version = picker.Component(spec.ComponentKubernetes).Version
-	}
-	cluster, err := s.model(version)
+	g, err := dryBuild(file, source)
 	if err != nil {
-		return nil, err
-	}
-	g, err := s.newBuild(cluster, picker, Request{})
-	if err == nil {
-		err = g.whole()
-	}
-	if err := errors.Join(picker.Err(), err); err != nil {
 		return nil, err
 	}
 	for _, step := range g.Steps() {
@@ -73,4 +57,26 @@ func settingsOf(part addon.Addon) (string, error) {
 		documents = append(documents, string(text))
 	}
 	return strings.Join(documents, "---\n"), nil
+}
+
+// dryBuild is the build of a first apply on plain hosts. source may be nil.
+func dryBuild(file *spec.File, source *artifact.Source) (*build, error) {
+	s := &Site{file: file, distribution: distributions[file.Kubernetes.Distribution], secrets: new(redact.Set)}
+	for _, entry := range file.Hosts {
+		s.machines = append(s.machines, &machine{Host: entry, facts: facts.Plain(entry.Name, netip.PrefixFrom(entry.Address, 24))})
+	}
+	picker := &artifact.Picker{Source: source, Versions: versionsOf(file, file.Kubernetes.Version)}
+	version := file.Kubernetes.Version
+	if source != nil {
+		version = picker.Component(spec.ComponentKubernetes).Version
+	}
+	cluster, err := s.model(version)
+	if err != nil {
+		return nil, err
+	}
+	g, err := s.newBuild(cluster, picker, Request{})
+	if err == nil {
+		err = g.whole()
+	}
+	return g, errors.Join(picker.Err(), err)
 }

@@ -18,10 +18,13 @@ import (
 // Reset plans to take from the hosts that request.Limit names, or from all, what Slipway put there.
 func (s *Site) Reset(ctx context.Context, request Request) (*Plan, error) {
 	chosen, err := s.named(request.Limit)
-	if err != nil {
+	if err = cmp.Or(err, s.adopted()); err != nil {
 		return nil, err
 	}
 	hasPlane := slices.ContainsFunc(chosen, (*machine).isControlPlane)
+	if hasPlane && s.outline().OutsideEtcd {
+		return nil, fmt.Errorf("%w, so it resets no control-plane host; use the tool that made the cluster", errOutsideEtcd)
+	}
 	findings := filter(s.unreachable(), func(f rules.Finding) bool {
 		m, _ := s.named(f.Hosts) // they are the file's
 		return slices.Contains(chosen, m[0]) || hasPlane && m[0].isControlPlane()

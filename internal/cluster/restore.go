@@ -30,8 +30,11 @@ import (
 
 // Restore plans to make the file's hosts the cluster of a backup. gone names hosts that do not answer and never will again.
 func (s *Site) Restore(ctx context.Context, request Request, saved *backup.Backup, gone []string) (*Plan, error) {
+	if s.restoring = saved.Settings; s.outline().OutsideEtcd {
+		return nil, fmt.Errorf("%w, so it cannot restore it; unpack the snapshot as docs/backup.md says, and restore that with the tool that runs etcd", errOutsideEtcd)
+	}
 	former, err := s.formerPlanes(ctx, saved)
-	if err == nil {
+	if err = cmp.Or(err, s.adopted()); err == nil {
 		err = s.mayRestore(saved, former, gone)
 	}
 	if err != nil {

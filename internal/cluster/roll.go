@@ -15,6 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/etcd"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node/linux"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
@@ -141,29 +142,43 @@ func (g *build) rollPlanes(latest progress, last *plan.Step) *plan.Step {
 }
 
 // turn is the steps that restart a member's services.
-type turn struct{ runtime, kubelet *plan.Step }
+type turn struct {
+	runtime, kubelet *plan.Step
+	// takeover is an adopted host's upgrade, which may bring a kubelet where there was none.
+	takeover bool
+}
+
+// displace gives nil but for an adopted host. Removing the package stops its kubelet, so it comes in the host's turn.
+func (g *build) displace(m *machine, after *plan.Step) *plan.Step {
+	if !m.held.Record.Adopted {
+		return nil
+	}
+	step := g.onHost(m, "Remove packages", linux.Displace(m.facts, false), after)
+	step.Independent = true
+	return step
+}
 
 func (t turn) upgrades() bool {
-	return hasChange(func(c plan.Change) bool { return c.Upgrade }, t.runtime, t.kubelet)()
+	return t.takeover || hasChange(func(c plan.Change) bool { return c.Upgrade }, t.runtime, t.kubelet)()
 }
 
 // rollNodes restarts what has changed on members, some at a time. Only a new program needs a drain.
 func (g *build) rollNodes(members []*machine, size int, latest progress, after ...*plan.Step) []*plan.Step {
 	return inTurns(members, size, after, func(m *machine, after []*plan.Step) *plan.Step {
-		var t turn
+		t := turn{takeover: m.held.Record.Adopted && !g.leavesKubelet(m)}
 		last := g.onHost(m, "Follow the endpoint", g.installer.Repoint(g.nodeOf(m)), slices.Concat(after, latest[m])...)
 		drain := g.drain(m, last)
 		refresh := g.onHost(m, "Fetch the kubelet's settings", g.installer.Refresh(), cmp.Or(drain, last))
-		if runtimeWaits(m) {
+		if runtimeWaits(m) && !m.held.Record.Adopted {
 			t.runtime = g.onHost(m, "Update containerd", g.runtimeOf(m), refresh)
 			t.runtime.Independent = true
 		}
 		if g.kubeletWaits(m) {
-			t.kubelet = g.onHost(m, "Update the kubelet", g.kubeletOf(m), refresh, t.runtime)
+			t.kubelet = g.onHost(m, "Update the kubelet", g.kubeletOf(m), refresh, t.runtime, g.displace(m, refresh))
 			t.kubelet.Independent = true
 		}
 		gate := g.gate(m, func(node *corev1.Node) error {
-			if running := kubeletVersion(node); running != g.cluster.Version {
+			if running := kubeletVersion(node); running != g.cluster.Version && !g.leavesKubelet(m) {
 				return fmt.Errorf("its kubelet still reports %s", running)
 			}
 			return nil
@@ -171,7 +186,8 @@ func (g *build) rollNodes(members []*machine, size int, latest progress, after .
 		uncordon := g.onNode(m.Name, "Uncordon", kube.Uncordon(m.Name), gate)
 
 		cordoned := cmp.Or(g.live[m.Name], new(corev1.Node)).Annotations[kube.Cordoned] != ""
-		refresh.When = hasChange(func(c plan.Change) bool { return c.Action == plan.Update }, t.kubelet)
+		updated := hasChange(func(c plan.Change) bool { return c.Action == plan.Update }, t.kubelet)
+		refresh.When = func() bool { return t.takeover || updated() }
 		gate.When = func() bool { return cordoned || changed(last, t.runtime, t.kubelet)() }
 		uncordon.When = func() bool { return cordoned || drain != nil && t.upgrades() }
 		if drain != nil {

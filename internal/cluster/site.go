@@ -29,6 +29,8 @@ type Site struct {
 	dialer  *host.Dialer
 	// holder is what other runs are told of this one. It is empty for a run that takes no lock.
 	holder string
+	// restoring is the settings of the backup that this run restores.
+	restoring string
 
 	mu sync.Mutex
 	// sponsor is the control-plane host through which api is reached. Both are nil until one has answered.
@@ -41,10 +43,10 @@ type machine struct {
 	// connection is nil, and fault says why, when the host could not be reached or surveyed, or is in maintenance.
 	connection *host.Host
 	fault      error
-	// direct is true when SSH goes to the host's address in the cluster.
-	direct bool
-	facts  facts.Host
-	held   distro.Membership
+	facts      facts.Host
+	held       distro.Membership
+	// adopting is true for a node that another tool made, until apply has recorded it as a member.
+	adopting bool
 }
 
 // joined is true also for a node of a cluster that someone else built.

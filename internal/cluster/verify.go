@@ -33,7 +33,7 @@ func (s *Site) routeTo(address string) verify.Route {
 	sponsor, _ := s.sponsored()
 	// A host that is reached at another address may be on a far network with the same numbers as ours.
 	target, err := netip.ParseAddrPort(address)
-	if err == nil && sponsor.direct && onLocalSubnet(target.Addr()) {
+	if err == nil && sponsor.connection.Direct && onLocalSubnet(target.Addr()) {
 		return verify.Direct
 	}
 	return verify.Route{From: sponsor.Name, Dial: sponsor.connection.Dial}

@@ -32,7 +32,7 @@ type Distribution interface {
 	Layout() Layout
 
 	// Keys are the files that all control-plane hosts share, and Authority is the CA among them that signs logins.
-	Keys(context.Context, host.Reader) (host.Texts, error)
+	Keys(context.Context, host.Reader, Membership) (host.Texts, error)
 	Authority(context.Context, host.Reader) (pki.Pair, error)
 	// Renew gives a control-plane host new certificates and restarts what uses them. Relogin does that for a kubelet. Neither needs the API.
 	Renew(Membership) node.Task
@@ -40,7 +40,23 @@ type Distribution interface {
 	// Halt ends all of Kubernetes on a host, also over a reboot, and deletes nothing. The host is then Unfinished.
 	Halt(*spec.Cluster) node.Task
 
+	// Adopt gives the settings of a cluster that another tool made, for its members' records. Outline reads any member's.
+	Adopt(context.Context, *kube.Reader) (string, error)
+	Outline(settings string) Outline
+
 	Installer(*model.Cluster, *artifact.Picker, *redact.Set) (Installer, error)
+}
+
+// Outline is what a cluster's settings say of it.
+type Outline struct {
+	Name    string
+	Version spec.Version
+	// Endpoint has no Host when the cluster has none.
+	Endpoint             spec.Endpoint
+	PodCIDR, ServiceCIDR netip.Prefix
+	ProxyMode            spec.ProxyMode
+	// Adopted is true when another tool made it, and OutsideEtcd when that tool still runs its etcd.
+	Adopted, OutsideEtcd, HasProxy bool
 }
 
 // Layout is where a distribution keeps things on a host.
@@ -59,6 +75,11 @@ type Installer interface {
 	// Service runs the node, and Tools are for setting it up and debugging it.
 	Service(model.Node) (node.Service, error)
 	Tools(model.Node) node.Files
+	// OwnTools are those that Slipway needs on an adopted host, in a folder of its own. Adopt makes that a member.
+	OwnTools(model.Node) node.Files
+	Adopt(model.Node, Membership) node.Task
+	// MayJoin says why no new node would work in an adopted cluster. It is empty when one would.
+	MayJoin(context.Context, *kube.Reader) (string, error)
 	// Found makes a new cluster, and Restore a former one. Both write vip first, as the cluster needs its endpoint from the start.
 	Found(n model.Node, held Membership, vip node.Files) node.Task
 	Restore(n model.Node, held Membership, vip node.Files, keys host.Texts, snapshot etcd.Snapshot) node.Task
@@ -121,6 +142,8 @@ type Membership struct {
 	APIPort int
 	// Traces are the files that make a host Foreign.
 	Traces []string
+	// Adoptable is a Foreign host that is a node of this distribution.
+	Adoptable bool
 }
 
 // HoldsCluster reports whether CA is that of a cluster. What an unfinished founder holds has never been one.
@@ -140,6 +163,8 @@ type Record struct {
 	Role       spec.Role  `json:"role"`
 	// Founder is true on the host that made the cluster. It matters only while that is unfinished.
 	Founder bool `json:"founder,omitempty"`
+	// Adopted is true on a host that another tool made a node.
+	Adopted bool `json:"adopted,omitempty"`
 	// Settings is on control-plane hosts only. Changing is true while the host, or the cluster, may have others.
 	Settings string `json:"settings,omitempty"`
 	Changing bool   `json:"changing,omitempty"`

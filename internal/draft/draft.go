@@ -6,11 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -24,24 +22,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-// Target reads [USER@]HOST[:PORT], as typed on the command line.
-func Target(text string) (spec.SSH, error) {
-	var target spec.SSH
-	rest := strings.TrimSpace(text)
-	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		target.User, rest = rest[:at], rest[at+1:]
-	}
-	address, port, hasPort := strings.Cut(rest, ":")
-	number, err := strconv.ParseUint(port, 10, 16)
-	if target.Address, target.Port = address, int(number); hasPort && (err != nil || number == 0) || !target.IsWellFormed() {
-		return target, fmt.Errorf("%q is no host; write an IPv4 address or a name, as in ubuntu@192.168.64.11 or rack1:2222", text)
-	}
-	return target, nil
-}
-
 // Survey gives a file for the hosts. The first three run the control plane, or the first one if there are fewer.
-func Survey(ctx context.Context, name string, targets []spec.SSH, log *slog.Logger) (string, error) {
-	connections, found, err := connect(ctx, targets, log)
+func Survey(ctx context.Context, name string, targets []spec.SSH, dialer *host.Dialer) (string, error) {
+	connections, found, err := connect(ctx, targets, dialer)
 	defer func() {
 		for _, connection := range connections {
 			if connection != nil {
@@ -67,12 +50,8 @@ func Survey(ctx context.Context, name string, targets []spec.SSH, log *slog.Logg
 	return write(cluster, slices.DeleteFunc(candidates, func(address netip.Addr) bool { return len(traffic.Answers[address]) > 0 }))
 }
 
-func connect(ctx context.Context, targets []spec.SSH, log *slog.Logger) ([]*host.Host, []facts.Host, error) {
+func connect(ctx context.Context, targets []spec.SSH, dialer *host.Dialer) ([]*host.Host, []facts.Host, error) {
 	connections, found, faults := make([]*host.Host, len(targets)), make([]facts.Host, len(targets)), make([]error, len(targets))
-	dialer, err := host.NewDialer(log)
-	if err != nil {
-		return nil, nil, err
-	}
 	var group errgroup.Group
 	group.SetLimit(32)
 	for i, target := range targets {

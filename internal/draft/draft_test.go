@@ -14,19 +14,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-func TestTarget(t *testing.T) {
-	for text, want := range map[string]spec.SSH{"10.0.0.5": {Address: "10.0.0.5"}, "me@corp@rack1:2222": {Address: "rack1", Port: 2222, User: "me@corp"}} {
-		if got, err := Target(text); got != want || err != nil {
-			t.Errorf("%q gave %+v, %v", text, got, err)
-		}
-	}
-	for _, text := range []string{"", "a:0", "a:x", "-oProxyCommand=x", "$(id)@a", "fd00::1"} {
-		if _, err := Target(text); err == nil {
-			t.Errorf("%q was taken", text)
-		}
-	}
-}
-
 // Whatever the network, the file passes the rules that check has for it.
 func TestDraftsPassCheck(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))

@@ -2,6 +2,7 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,6 +25,8 @@ type Member struct {
 	Learner bool
 	// Healthy is known only from WithHealth.
 	Healthy bool
+	// endpoints are where it serves clients. An etcd from other hands may have names there, and no address for its peers.
+	endpoints []string
 }
 
 // Members are all of one etcd.
@@ -39,19 +42,20 @@ func List(ctx context.Context, machine host.Reader) (members Members, err error)
 	text, err := machine.EtcdMembers(ctx)
 	var list struct {
 		Members []struct {
-			ID        uint64
-			Name      string
-			PeerURLs  []string
-			IsLearner bool
+			ID         uint64
+			Name       string
+			PeerURLs   []string
+			ClientURLs []string
+			IsLearner  bool
 		}
 	}
 	if err == nil {
 		err = json.Unmarshal([]byte(text), &list)
 	}
 	for _, listed := range list.Members {
-		member := Member{ID: listed.ID, Name: listed.Name, Learner: listed.IsLearner}
-		for _, url := range listed.PeerURLs {
-			member.Address = addressOf(url)
+		member := Member{ID: listed.ID, Name: listed.Name, Learner: listed.IsLearner, endpoints: listed.ClientURLs}
+		for _, url := range slices.Concat(listed.PeerURLs, listed.ClientURLs) {
+			member.Address = cmp.Or(member.Address, addressOf(url))
 		}
 		if member.Name == "" {
 			member.Name = member.Address.String()
@@ -78,7 +82,7 @@ func WithHealth(ctx context.Context, machine host.Reader) (Members, error) {
 	}
 	for _, endpoint := range endpoints {
 		for i := range members {
-			members[i].Healthy = members[i].Healthy || endpoint.Health && addressOf(endpoint.Endpoint) == members[i].Address
+			members[i].Healthy = members[i].Healthy || endpoint.Health && slices.Contains(members[i].endpoints, endpoint.Endpoint)
 		}
 	}
 	return members, nil

@@ -89,6 +89,7 @@ var ScheduleFiles = []string{scheduled + ".timer", scheduled + ".service", scrip
 
 const scheduledScript = `set -eu
 umask 077
+PATH=` + host.OwnPrograms + `:$PATH
 mkdir -p ` + host.SnapshotFolder + `
 cd ` + host.SnapshotFolder + `
 # A member that is cut off would push good snapshots out with stale ones.

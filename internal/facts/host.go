@@ -25,6 +25,11 @@ type Host struct {
 	MemoryBytes int64
 	// Disks hold the data of the kubelet, containerd and etcd, in that order.
 	Disks []Disk
+	// DataFolder is where Slipway has put that data, if not in /var/lib. HoldsData is true when there is some.
+	DataFolder string
+	HoldsData  bool
+	// KubernetesPackages are those of upstream's that apt or rpm has installed.
+	KubernetesPackages []string
 
 	Network
 	Kernel
@@ -44,8 +49,8 @@ const (
 	OverSSH
 )
 
-// Release is from os-release. Version is empty for a rolling one.
-type Release struct{ ID, Version string }
+// DataFolders are those under /var/lib that can be on another disk.
+var DataFolders = []string{"kubelet", "containerd", "etcd"}
 
 // Disk is the file system that holds a folder. Inodes is 0 where there is no fixed number.
 type Disk struct {
@@ -64,7 +69,9 @@ type Network struct {
 	Resolvers map[string][]netip.Addr
 	// SplitIPTables is true when the legacy and the nft back end both hold rules.
 	SplitIPTables bool
-	Firewall      Firewall
+	// DropsForwarded is true when iptables drops what no rule accepts, as Docker has it.
+	DropsForwarded bool
+	Firewall       Firewall
 	// ManagedByNM is true when NetworkManager runs. Unmanaged is what it is told to leave alone.
 	ManagedByNM bool
 	Unmanaged   string
@@ -151,6 +158,8 @@ type Runtime struct {
 	ClusterDomain                    string
 	KubeletAllowsSwap                bool
 	KubeletAllowsCgroupV1            bool
+	// KubeletProgram is the path that its unit starts.
+	KubeletProgram string
 	// KubeletStopsSwap is true when its unit turns swap off first.
 	KubeletStopsSwap bool
 	// CNIPrograms are names. CNIState is the paths of network configurations and address leases.

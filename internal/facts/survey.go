@@ -32,7 +32,7 @@ const (
 var questions = []host.Question{
 	host.AskMachine, host.AskHostname, host.AskCores, host.AskContainer, host.AskLinks, host.AskRoutes, host.AskListeners, host.AskDisks, host.AskUnits,
 	host.AskSwapAtBoot, host.AskKernel, host.AskSysctlsAtBoot, host.AskIPTables, host.AskRuntimeProxy, host.AskCNI, host.AskCNIConfig, host.AskKubeletSetting,
-	host.AskResolvers, host.AskUnmanaged, host.AskFirewall, host.AskCertificates, host.AskSnapshots,
+	host.AskResolvers, host.AskUnmanaged, host.AskFirewall, host.AskCertificates, host.AskSnapshots, host.AskData, host.AskPackages, host.AskForwardPolicy,
 }
 
 // SwitchPath is where a kernel setting is read and written.
@@ -54,7 +54,7 @@ func Survey(ctx context.Context, machine host.Reader) (Host, error) {
 func hostOf(files host.Texts, answers host.Answers) (found Host, err error) {
 	release := func(key string) string { return strings.Trim(field(files[osRelease], key+"="), `"'`) }
 	found = Host{
-		Sight: OverSSH, System: release("PRETTY_NAME"), Release: Release{release("ID"), release("VERSION_ID")}, Systemd: files.Has(systemdMark),
+		Sight: OverSSH, System: release("PRETTY_NAME"), Release: Release{release("ID"), release("VERSION_ID"), release("ID_LIKE")}, Systemd: files.Has(systemdMark),
 		Machine: strings.TrimSpace(answers[host.AskMachine]), Hostname: strings.TrimSpace(answers[host.AskHostname]),
 	}
 	if !found.Systemd {
@@ -72,20 +72,37 @@ func hostOf(files host.Texts, answers host.Answers) (found Host, err error) {
 		}
 	}
 	found.Network, err = networkOf(answers)
+	found.DropsForwarded, found.KubernetesPackages = answers[host.AskForwardPolicy] != "", lines(answers[host.AskPackages])
+	found.DataFolder, found.HoldsData = strings.TrimSuffix(field(answers[host.AskData], "What="), "/kubelet"), field(answers[host.AskData], "holds ") != ""
 	found.ManagedByNM = strings.HasPrefix(found.Unmanaged, "active")
 	_, sizeErr := fmt.Sscan(answers[host.AskCores]+" "+field(files[memoryInfo], "MemTotal:"), &found.Cores, &found.MemoryBytes)
 	found.MemoryBytes <<= 10
 	for line := range strings.Lines(answers[host.AskDisks]) {
-		var disk Disk
-		var block int64
-		_, diskErr := fmt.Sscan(line, &disk.Folder, &block, &disk.Bytes, &disk.FreeBytes, &disk.Inodes, &disk.FreeInodes)
-		disk.Bytes, disk.FreeBytes = disk.Bytes*block, disk.FreeBytes*block
+		disk, diskErr := diskOf(line)
 		found.Disks, sizeErr = append(found.Disks, disk), cmp.Or(sizeErr, diskErr)
 	}
 	if sizeErr != nil || len(found.Disks) == 0 {
 		err = errors.Join(err, errors.New("nproc, /proc/meminfo or stat gave no number"))
 	}
 	return found, err
+}
+
+func diskOf(line string) (disk Disk, err error) {
+	var block int64
+	_, err = fmt.Sscan(line, &disk.Folder, &block, &disk.Bytes, &disk.FreeBytes, &disk.Inodes, &disk.FreeInodes)
+	disk.Bytes, disk.FreeBytes = disk.Bytes*block, disk.FreeBytes*block
+	return disk, err
+}
+
+// ExpectDataIn has Disks be the one that the data is about to go to.
+func (h *Host) ExpectDataIn(ctx context.Context, machine host.Reader, folder string) error {
+	if folder == "" || folder == h.DataFolder {
+		return nil
+	}
+	line, err := machine.Disk(ctx, folder)
+	disk, diskErr := diskOf(line)
+	h.Disks = slices.Repeat([]Disk{disk}, len(DataFolders))
+	return cmp.Or(err, diskErr)
 }
 
 // field is the rest of the last line that starts with prefix, as the last one wins in a configuration.
@@ -196,7 +213,9 @@ func runtimeOf(files host.Texts, answers host.Answers, units []Unit) Runtime {
 		KubeletAllowsSwap: kubelet("failSwapOn") == "false", KubeletAllowsCgroupV1: kubelet("failCgroupV1") == "false",
 		Proxied: field(proxy, "http") != "", NoProxy: NoProxyList(field(proxy, "no_proxy=")), OwnNoProxy: NoProxyList(strings.Trim(field(proxy, "own:no_proxy="), `"`)),
 	}
-	found.KubeletStopsSwap = slices.ContainsFunc(units, func(u Unit) bool { return u.Get("Id") == "kubelet.service" && strings.Contains(string(u), "swapoff") })
+	unit, _ := find(units, func(u Unit) bool { return u.Get("Id") == "kubelet.service" })
+	found.KubeletStopsSwap = strings.Contains(string(unit), "swapoff")
+	found.KubeletProgram, _, _ = strings.Cut(strings.TrimPrefix(unit.Get("ExecStart"), "{ path="), " ")
 	// A file that does not parse has none of the right settings either.
 	var config containerdConfig
 	_ = toml.Unmarshal([]byte(files[runtimeConfig]), &config)

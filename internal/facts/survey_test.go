@@ -3,6 +3,7 @@ package facts
 import (
 	"fmt"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 
@@ -33,7 +34,7 @@ func TestSurveyOfAUsedServer(t *testing.T) {
 	own := netip.MustParseAddr("10.0.0.5")
 	overlay, tunnel := found.Overlay(netip.MustParsePrefix("10.244.0.0/16"))
 	for got, want := range map[string]string{
-		fmt.Sprintln(found.Release, found.ProductUUID, found.MemoryBytes, found.Disks[0].FreeBytes):                "{ubuntu 24.04} 1234 2097152 204800",
+		fmt.Sprintln(found.Release, found.ProductUUID, found.MemoryBytes, found.Disks[0].FreeBytes):                "{ubuntu 24.04 debian} 1234 2097152 204800",
 		fmt.Sprintln(found.Swap, found.Off, found.OffAtBoot, found.Features):                                       "[/swap.img] [net.bridge.bridge-nf-call-iptables] [net.ipv4.ip_forward] map[overlay:present vxlan:loadable]",
 		fmt.Sprintln(found.CRIDisabled, found.SystemdCgroup, found.Proxied, found.NoProxy, found.CNIPlugins):       "true true true [a b] [host-local ptp portmap]",
 		fmt.Sprintln(found.Addresses[0], found.LinkOf(own).MTU, overlay, tunnel.Port, found.Routes[1].To):          "{ens3 10.0.0.5/24 true} 9000 10.244.1.0 8472 10.9.9.9/32",
@@ -42,6 +43,19 @@ func TestSurveyOfAUsedServer(t *testing.T) {
 	} {
 		if strings.TrimSpace(got) != want {
 			t.Errorf("got  %swant %s", got, want)
+		}
+	}
+}
+
+func TestFamiliesFromRealReleaseFiles(t *testing.T) {
+	for name, want := range map[string]Family{
+		"debian_13": Debian, "ubuntu_2204": Debian, "ubuntu_2404": Debian, "redhat_9": RedHat, "redhat_10": RedHat, "rocky_9": RedHat, "alma_9": RedHat, "alma_10": RedHat,
+		"opensuseleap_15": SUSE, "opensuseleap_16": SUSE, "opensusetumbleweed": SUSE, "arch": "",
+	} {
+		text, err := os.ReadFile("testdata/os-release/" + name)
+		found, surveyErr := hostOf(host.Texts{osRelease: string(text)}, nil)
+		if err != nil || surveyErr != nil || found.Release.Family() != want || found.System == "" || strings.Contains(fmt.Sprint(found.Release), `"`) {
+			t.Errorf("%s gave %q, %+v: %v, %v", name, found.System, found.Release, err, surveyErr)
 		}
 	}
 }

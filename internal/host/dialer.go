@@ -3,26 +3,27 @@ package host
 import (
 	"context"
 	"log/slog"
+	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 // Dialer opens the connections of one run, with the user's SSH configuration and keys.
 type Dialer struct {
-	Config
-	keyring Keyring
+	config  Config
+	keyring *Keyring
 	log     *slog.Logger
 }
 
 // NewDialer reads the user's SSH configuration.
-func NewDialer(log *slog.Logger) (*Dialer, error) {
+func NewDialer(log *slog.Logger, keyring *Keyring) (*Dialer, error) {
 	config, err := LoadConfig()
-	return &Dialer{Config: config, log: log}, err
+	return &Dialer{config, keyring, log}, err
 }
 
 // Open logs in as root. Its error is a *ConnectError, unless ctx has ended.
 func (d *Dialer) Open(ctx context.Context, entry spec.Host) (*Host, error) {
-	login, err := d.Login(entry)
+	login, err := d.config.Login(entry)
 	if err != nil {
 		return nil, err
 	}
@@ -30,5 +31,7 @@ func (d *Dialer) Open(ctx context.Context, entry spec.Host) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	return New(entry.Name, transport, d.log), nil
+	machine := New(entry.Name, transport, d.log)
+	machine.Local, machine.Direct = login.Local, login.Jump == nil && login.ProxyCommand == "" && strings.HasPrefix(login.Address, entry.Address.String()+":")
+	return machine, nil
 }

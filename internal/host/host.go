@@ -18,7 +18,7 @@ import (
 	"github.com/opencontainers/go-digest"
 )
 
-// Transport runs commands as root on one machine, and opens connections from it.
+// Transport runs commands on one machine, and opens connections from it.
 type Transport interface {
 	// Run returns an ExitStatus when the command ran and failed.
 	Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) error
@@ -73,11 +73,15 @@ type Reader struct {
 }
 
 // Host can change a machine.
-type Host struct{ Reader }
+type Host struct {
+	Reader
+	// Local is true for the machine on which Slipway runs. Direct is true for one that SSH reaches at its address in the cluster, with nothing between.
+	Local, Direct bool
+}
 
 // New wraps a transport. Every command goes to the log.
 func New(name string, transport Transport, log *slog.Logger) *Host {
-	return &Host{Reader{name: name, transport: transport, log: log.With("host", name)}}
+	return &Host{Reader: Reader{name: name, transport: transport, log: log.With("host", name)}}
 }
 
 // Name is the host's name in the cluster file.
@@ -153,7 +157,10 @@ func LastLines(text string, count int) string {
 // The dot keeps the kubelet from reading half a static pod.
 const writeScript = `read -r digest; umask 022; mkdir -p "$1"; new=$(mktemp "$1/.slipway.XXXXXX"); trap 'rm -f "$new"' EXIT; cat >"$new"; ` +
 	`[ "$(sha256sum <"$new")" = "$digest  -" ] || { echo "the content arrived damaged or cut short" >&2; exit 1; }; ` +
-	`chmod "$3" "$new"; sync "$new"; mv -fT "$new" "$2"; sync "$1"`
+	`chmod "$3" "$new"; sync "$new"; mv -fT "$new" "$2"; ` + Relabel + `sync "$1"`
+
+// Relabel gives the file $2 the SELinux label that belongs to its path.
+const Relabel = `if [ -e /sys/fs/selinux/enforce ]; then restorecon "$2" || true; fi; `
 
 // Write replaces a file, or leaves it as it was. The content must have the digest.
 func (h *Host) Write(ctx context.Context, name string, mode fs.FileMode, sum digest.Digest, content io.Reader) error {

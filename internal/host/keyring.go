@@ -1,109 +1,141 @@
 package host
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/slipway-k8s/slipway/internal/redact"
 )
 
-// Keyring holds the user's keys for one run. The zero value is ready.
+// Keyring holds the user's keys, passwords and bastions for one run.
 type Keyring struct {
-	once sync.Once
-	// agentKeys is empty when no agent answers, as with ssh itself.
-	agentKeys []ssh.Signer
+	// Asker is nil when there is nobody to ask.
+	Asker   Asker
+	Secrets *redact.Set
+
+	mu       sync.Mutex
+	agents   map[string]*agentKeys
+	opened   map[string]*openedKey
+	secrets  map[secretKey]*secret
+	bastions map[string]*bastion
+	// trusting is held while the user judges a host key.
+	trusting sync.Mutex
 }
 
-func (k *Keyring) clientConfig(login Login) (*ssh.ClientConfig, error) {
-	signers, err := k.signers(login)
-	if err != nil {
-		return nil, err
-	}
-	known, err := knownhosts.NewDB(slices.DeleteFunc(slices.Clone(login.KnownHostsFiles), func(path string) bool {
-		_, err := os.Stat(path)
-		return err != nil
-	})...)
-	if err != nil {
-		return nil, &ConnectError{fmt.Sprintf("The known host keys cannot be read: %v.", err), "Correct or remove that line."}
-	}
-	return &ssh.ClientConfig{
-		User: login.User, Auth: []ssh.AuthMethod{ssh.PublicKeys(signers...)},
-		// Else a host that also has a key of another type would look changed.
-		HostKeyAlgorithms: known.HostKeyAlgorithms(login.Address),
-		HostKeyCallback: func(name string, remote net.Addr, key ssh.PublicKey) error {
-			return explainHostKey(login, key, known.HostKeyCallback()(name, remote, key))
-		},
-	}, nil
+type agentKeys struct {
+	once    sync.Once
+	signers []ssh.Signer
 }
 
-func explainHostKey(login Login, key ssh.PublicKey, err error) error {
-	name, port, _ := net.SplitHostPort(login.Address)
-	offered := key.Type() + " " + ssh.FingerprintSHA256(key)
-	switch {
-	case err == nil:
-		return nil
-	case knownhosts.IsHostUnknown(err):
-		return &ConnectError{fmt.Sprintf("The host key of %s is not known. It offers %s.", login.Address, offered),
-			fmt.Sprintf("Check that fingerprint, and accept it once with: ssh -p %s %s@%s true", port, login.User, name)}
-	case knownhosts.IsHostKeyChanged(err):
-		return &ConnectError{fmt.Sprintf("The host key of %s has changed, to %s. Another machine may have its address.", login.Address, offered),
-			fmt.Sprintf("If you reinstalled the host, run ssh-keygen -R '%s' and log in once with ssh.", knownhosts.Normalize(login.Address))}
-	}
-	return &ConnectError{fmt.Sprintf("The host key of %s is refused: %v.", login.Address, err), "Check its entry in known_hosts."}
+// openedKey is one with a passphrase. signer is nil until that is known.
+type openedKey struct {
+	sync.Mutex
+	signer ssh.Signer
 }
 
-// signers puts named keys first, because sshd hangs up after a few wrong ones.
-func (k *Keyring) signers(login Login) ([]ssh.Signer, error) {
-	var signers []ssh.Signer
+// signers puts named keys first, because sshd hangs up after a few wrong ones. locked are the files that need a passphrase.
+func (k *Keyring) signers(login Login) (signers []ssh.Signer, locked []string, _ error) {
+	held, certificates := k.fromAgent(login.Agent), slices.Clone(login.CertificateFiles)
 	for _, path := range login.IdentityFiles {
-		signer, err := k.fromFile(path)
-		if err != nil && path == login.RequiredIdentity {
-			return nil, &ConnectError{fmt.Sprintf("The key %s cannot be used: %v.", path, err), "Correct ssh.identityFile, or load the key with ssh-add."}
-		}
-		if err == nil {
+		signer, err := k.fromFile(path, held)
+		switch certificates = append(certificates, path+"-cert.pub"); {
+		case err == nil:
 			signers = append(signers, signer)
+		case errors.As(err, new(*ssh.PassphraseMissingError)):
+			locked = append(locked, path)
+		case path == login.RequiredIdentity:
+			return nil, nil, &ConnectError{fmt.Sprintf("The key %s cannot be used: %v.", path, err), "Correct ssh.identityFile, or load the key with ssh-add."}
 		}
 	}
 	if !login.IdentitiesOnly {
-		signers = append(signers, k.fromAgent()...)
+		signers = append(signers, held...)
 	}
-	if len(signers) == 0 {
-		return nil, &ConnectError{"There is no key to log in with: none in ssh-agent, and none without a passphrase at " + strings.Join(login.IdentityFiles, ", ") + ".",
-			"Load one with ssh-add, or name one in ssh.identityFile."}
+	var certified []ssh.Signer
+	for _, path := range certificates {
+		if certificate, ok := publicKeyIn(path).(*ssh.Certificate); ok {
+			if signer := holderOf(certificate.Key, slices.Concat(signers, held)); signer != nil {
+				signer, _ = ssh.NewCertSigner(certificate, signer) // it fails only for another key
+				certified = append(certified, signer)
+			}
+		}
 	}
-	return signers, nil
+	return append(certified, signers...), locked, nil
 }
 
-// fromFile reads a private key. For one with a passphrase, it finds the same key in the agent.
-func (k *Keyring) fromFile(path string) (ssh.Signer, error) {
+// publicKeyIn is nil for a file that holds none.
+func publicKeyIn(path string) ssh.PublicKey {
+	text, _ := os.ReadFile(path)
+	key, _, _, _, _ := ssh.ParseAuthorizedKey(text)
+	return key
+}
+
+func holderOf(key ssh.PublicKey, signers []ssh.Signer) ssh.Signer {
+	for _, signer := range signers {
+		if key != nil && slices.Equal(signer.PublicKey().Marshal(), key.Marshal()) {
+			return signer
+		}
+	}
+	return nil
+}
+
+// fromFile reads a private key. For a public one, or one that needs a passphrase or a token, it finds the same key in the agent.
+func (k *Keyring) fromFile(path string, held []ssh.Signer) (ssh.Signer, error) {
 	text, err := os.ReadFile(path)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, cause.Err
 	}
 	signer, err := ssh.ParsePrivateKey(text)
-	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok && locked.PublicKey != nil {
-		for _, held := range k.fromAgent() {
-			if slices.Equal(held.PublicKey().Marshal(), locked.PublicKey.Marshal()) {
-				return held, nil
-			}
+	if err == nil {
+		return signer, nil
+	}
+	halves := []ssh.PublicKey{publicKeyIn(path), publicKeyIn(path + ".pub")}
+	if locked, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
+		halves = append(halves, locked.PublicKey)
+	}
+	for _, public := range halves {
+		if signer := holderOf(public, held); signer != nil {
+			return signer, nil
 		}
 	}
-	return signer, err
+	opened := lazily(k, &k.opened, path)
+	opened.Lock()
+	defer opened.Unlock()
+	if opened.signer != nil {
+		return opened.signer, nil
+	}
+	return nil, err
 }
 
-func (k *Keyring) fromAgent() []ssh.Signer {
-	k.once.Do(func() {
-		if socket, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK")); err == nil {
-			k.agentKeys, _ = agent.NewClient(socket).Signers()
+// open reports whether a key's passphrase is now known.
+func (k *Keyring) open(ctx context.Context, path string) bool {
+	opened := lazily(k, &k.opened, path)
+	opened.Lock()
+	defer opened.Unlock()
+	text, _ := os.ReadFile(path) // it has just been read
+	return opened.signer != nil || k.unlock(ctx, secretKey{PassphraseVariable, path}, "The passphrase of "+path+": ", func(phrase string) (err error) {
+		if opened.signer, err = ssh.ParsePrivateKeyWithPassphrase(text, []byte(phrase)); err != nil {
+			return errRejected
+		}
+		return nil
+	}) == nil
+}
+
+// fromAgent is empty when no agent answers, as with ssh itself.
+func (k *Keyring) fromAgent(socket string) []ssh.Signer {
+	keys := lazily(k, &k.agents, socket)
+	keys.once.Do(func() {
+		if connection, err := net.Dial("unix", socket); err == nil {
+			keys.signers, _ = agent.NewClient(connection).Signers()
 		}
 	})
-	return k.agentKeys
+	return keys.signers
 }

@@ -59,7 +59,7 @@ func (h *Host) Lock(ctx context.Context, holder string) error {
 	output, stdout := io.Pipe()
 	go func() {
 		var stderr strings.Builder
-		args := []string{"bash", "-c", lockScript, "lock", lockFolder, held.id, holder, strconv.Itoa(int(lockLife.Seconds()))}
+		args := []string{"bash", "-c", lockScript, "lock", lockFolder, held.id, holder, strconv.Itoa(int(lockLife.Seconds())), strconv.FormatBool(h.Local)}
 		err := h.transport.Run(context.WithoutCancel(ctx), args, stdin, stdout, &stderr)
 		err = &CommandError{"take the lock", LastLines(stderr.String(), 3), errors.Join(err, errors.New("its shell ended"))}
 		_, _ = stdin.CloseWithError(err), stdout.CloseWithError(err)

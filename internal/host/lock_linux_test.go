@@ -27,7 +27,9 @@ func TestOneWriter(t *testing.T) {
 
 	// A command outlives its run, and ends only once the next run has asked for the lock.
 	const outliving = `touch "$1"; for _ in $(seq 300); do grep -qs second "$2" && break; sleep 0.1; done; touch "$3"`
-	go func() { _, _ = first.Run(t.Context(), Script("outlive", outliving, at("begun"), at("holder"), at("ended"))) }()
+	go func() {
+		_, _ = first.Run(t.Context(), Script("outlive", outliving, at("begun"), at("holder"), at("ended")))
+	}()
 	if err := await.Until(t.Context(), time.Minute, func(context.Context) error { _, err := os.Stat(at("begun")); return err }); err != nil {
 		t.Fatal(err)
 	}

@@ -2,135 +2,125 @@ package host
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"os/user"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/kevinburke/ssh_config"
-
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-// ConfigVariable names an ssh_config file that alone says how each host is reached, by its name in the cluster file.
-const ConfigVariable = "SLIPWAY_SSH_CONFIG"
-
-const systemConfig = "/etc/ssh/ssh_config"
-
 // Login is everything needed to reach one host.
 type Login struct {
-	// Address is host:port.
-	Address, User string
-	IdentityFiles []string
+	// Local is the machine on which Slipway runs, which needs only User.
+	Local bool
+	// Address is host:port, and KnownAs is the same as known_hosts has it.
+	Address, KnownAs, User string
+	// Jump is the last bastion on the way. It is nil with none, and with a ProxyCommand.
+	Jump         *Login
+	ProxyCommand string
+
+	IdentityFiles, CertificateFiles []string
 	// RequiredIdentity is the key that the cluster file names. The others may be missing.
 	RequiredIdentity string
 	IdentitiesOnly   bool
-	KnownHostsFiles  []string
+	// Agent is the path of the agent's socket.
+	Agent string
+
+	// KnownHostsFiles has first the one to which new keys are added. Strictness is StrictHostKeyChecking.
+	KnownHostsFiles []string
+	Strictness      string
+	HashNames       bool
 }
 
-// Config is the user's ssh_config files, the strongest first.
-type Config struct {
-	files []*ssh_config.Config
-	// exclusive is true when the files win over the cluster file.
-	exclusive bool
-	home      string
-}
-
-// LoadConfig reads ~/.ssh/config and the system's file, or only the file that ConfigVariable names.
-func LoadConfig() (Config, error) {
-	home, _ := os.UserHomeDir() // with no home there are no files in it
-	config := Config{home: home}
-	paths := []string{filepath.Join(home, ".ssh", "config"), systemConfig}
-	if only := os.Getenv(ConfigVariable); only != "" {
-		paths, config.exclusive = []string{only}, true
+// route is the same for logins that can share a connection.
+func (l *Login) route() string {
+	if l == nil {
+		return ""
 	}
-	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		if errors.Is(err, fs.ErrNotExist) && !config.exclusive {
-			continue
-		}
-		var file *ssh_config.Config
-		if err == nil {
-			file, err = ssh_config.DecodeBytes(withoutMatchBlocks(text))
-		}
-		// On the Red Hat family it includes files with Match lines that the parser refuses.
-		if err != nil && path == systemConfig {
-			continue
-		}
-		if err != nil {
-			return Config{}, fmt.Errorf("read %s: %w; correct it, or name a simpler file in %s", path, err, ConfigVariable)
-		}
-		config.files = append(config.files, file)
-	}
-	return config, nil
-}
-
-// withoutMatchBlocks makes each Match block apply to no host. Their conditions can run commands, and the parser refuses most.
-func withoutMatchBlocks(text []byte) []byte {
-	return matchLine.ReplaceAll(text, []byte("Host !*"))
-}
-
-var matchLine = regexp.MustCompile(`(?im)^[ \t]*Match[ \t=].*$`)
-
-// all gives every value of a keyword, the strongest first.
-func (c Config) all(alias, keyword string) []string {
-	var values []string
-	for _, file := range c.files {
-		found, _ := file.GetAll(alias, keyword) // it fails only on Match, and those are gone
-		values = append(values, found...)
-	}
-	return values
+	return l.Jump.route() + l.ProxyCommand + ">" + l.User + "@" + l.Address
 }
 
 // Login resolves a host as 'ssh ADDRESS' would, with the cluster file's settings on top.
 func (c Config) Login(host spec.Host) (Login, error) {
-	given, alias := host.SSH, cmp.Or(host.SSH.Address, host.Address.String())
-	if c.exclusive {
-		given, alias = spec.SSH{User: host.SSH.User}, host.Name
-	}
-	first := func(keyword string) string { return cmp.Or(c.all(alias, keyword)...) }
-	for _, keyword := range []string{"ProxyJump", "ProxyCommand"} {
-		if value := first(keyword); value != "" && !strings.EqualFold(value, "none") {
-			return Login{}, &ConnectError{fmt.Sprintf("Your SSH configuration reaches %s with %s, which this Slipway cannot follow.", alias, keyword),
-				"Run Slipway on a machine that reaches the hosts directly."}
+	given := host.SSH
+	given.Address = cmp.Or(given.Address, host.Address.String())
+	switch {
+	case c.exclusive:
+		// Nothing in the cluster file leads past the one configuration.
+		if given = (spec.SSH{Address: host.Name, User: host.SSH.User}); len(c.all(host.Name, "HostName")) == 0 && host.Address.IsValid() {
+			return c.resolve(given, host.Address.String(), 0)
 		}
+	case host.Local:
+		return Login{Local: true, Address: "this machine", User: localUser()}, nil
 	}
-	name := strings.ReplaceAll(cmp.Or(first("HostName"), alias), "%h", alias)
-	if c.exclusive && first("HostName") == "" && host.Address.IsValid() {
-		name = host.Address.String()
-	}
-	port := cmp.Or(first("Port"), "22")
+	return c.resolve(given, given.Address, 0)
+}
+
+// resolve takes the settings of given.Address. name is where that leads unless they have a HostName.
+func (c Config) resolve(given spec.SSH, name string, depth int) (Login, error) {
+	alias := given.Address
+	first := func(keyword string) string { return cmp.Or(c.all(alias, keyword)...) }
+	name, port := strings.ReplaceAll(cmp.Or(first("HostName"), name), "%h", alias), cmp.Or(first("Port"), "22")
 	if given.Port != 0 {
 		port = strconv.Itoa(given.Port)
 	}
 	login := Login{
-		Address: net.JoinHostPort(name, port), User: cmp.Or(given.User, first("User"), localUser()),
-		IdentityFiles: c.all(alias, "IdentityFile"), IdentitiesOnly: strings.EqualFold(first("IdentitiesOnly"), "yes"),
-		KnownHostsFiles: slices.Concat(
-			strings.Fields(cmp.Or(first("UserKnownHostsFile"), "~/.ssh/known_hosts")),
-			strings.Fields(cmp.Or(first("GlobalKnownHostsFile"), "/etc/ssh/ssh_known_hosts"))),
+		Address: net.JoinHostPort(name, port), KnownAs: net.JoinHostPort(strings.ToLower(name), port), User: cmp.Or(given.User, first("User"), localUser()),
+		IdentityFiles: c.all(alias, "IdentityFile"), CertificateFiles: c.all(alias, "CertificateFile"), IdentitiesOnly: strings.EqualFold(first("IdentitiesOnly"), "yes"),
+		KnownHostsFiles: configWords(cmp.Or(first("UserKnownHostsFile"), "~/.ssh/known_hosts") + " " + cmp.Or(first("GlobalKnownHostsFile"), "/etc/ssh/ssh_known_hosts")),
+		Strictness:      strings.ToLower(first("StrictHostKeyChecking")), HashNames: strings.EqualFold(first("HashKnownHosts"), "yes"),
+	}
+	if other := first("HostKeyAlias"); other != "" {
+		login.KnownAs = net.JoinHostPort(other, "22")
 	}
 	if len(login.IdentityFiles) == 0 && given.IdentityFile == "" {
 		login.IdentityFiles = []string{"~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"}
 	}
-	tokens := strings.NewReplacer("~/", c.home+"/", "%d", c.home, "%h", name, "%r", login.User, "%%", "%")
-	for _, paths := range [][]string{login.IdentityFiles, login.KnownHostsFiles} {
+	tokens := []string{"%d", c.home, "%h", name, "%n", alias, "%p", port, "%r", login.User, "%u", localUser(), "%%", "%"}
+	inPath := strings.NewReplacer(append(tokens, "~/", c.home+"/")...).Replace
+	for _, paths := range [][]string{login.IdentityFiles, login.CertificateFiles, login.KnownHostsFiles} {
 		for i := range paths {
-			paths[i] = tokens.Replace(paths[i])
+			paths[i] = inPath(paths[i])
 		}
+	}
+	if login.Agent = os.ExpandEnv(inPath(first("IdentityAgent"))); login.Agent == "" || login.Agent == "SSH_AUTH_SOCK" {
+		login.Agent = os.Getenv("SSH_AUTH_SOCK")
 	}
 	if given.IdentityFile != "" {
 		login.RequiredIdentity = given.IdentityFile
 		login.IdentityFiles = slices.Insert(login.IdentityFiles, 0, given.IdentityFile)
 	}
-	return login, nil
+	jumps := cmp.Or(given.Jump, first("ProxyJump"))
+	if command := first("ProxyCommand"); jumps == "" && !strings.EqualFold(command, "none") {
+		// A shell reads the line, and a login name may hold a backslash or a dollar sign.
+		if tokens[9] = login.User; strings.ContainsAny(login.User, `\$`) {
+			tokens[9] = "'" + login.User + "'"
+		}
+		login.ProxyCommand = strings.NewReplacer(tokens...).Replace(command)
+	}
+	return login, c.addJump(&login, jumps, given.IdentityFile, depth)
+}
+
+// addJump has the last bastion reached through those before it. As with ssh, only the first has a way of its own.
+func (c Config) addJump(login *Login, jumps, identity string, depth int) error {
+	hops, err := spec.ParseJumps(jumps)
+	if err != nil || depth > 8 {
+		return &ConnectError{fmt.Sprintf("The bastions %.100q cannot be followed.", jumps), "Write user@host:port, and keep the bastion itself out of the Host block that names it."}
+	}
+	if len(hops) == 0 {
+		return nil
+	}
+	last := hops[len(hops)-1]
+	last.Jump = jumps[:max(0, strings.LastIndex(jumps, ","))]
+	jump, err := c.resolve(last, last.Address, depth+1)
+	if login.Jump = &jump; identity != "" {
+		jump.IdentityFiles = append(jump.IdentityFiles, identity)
+	}
+	return err
 }
 
 func localUser() string {

@@ -22,8 +22,15 @@ var (
 	AskListeners = Question{`[ -e /etc/kubernetes/kubelet.conf ] || set -- --processes; ss --no-header --listening --numeric --tcp --udp "$@"`}
 	// AskDisks gives a line for each data folder: its path, block size, blocks, free blocks, inodes and free inodes.
 	AskDisks = Question{`for d in /var/lib/kubelet /var/lib/containerd /var/lib/etcd; do [ -e $d ] || d=/var/lib; set -- "$@" $d; done; stat -fc '%n %S %b %a %c %d' "$@"`}
+	// AskData gives the source of Slipway's mount for the data, and "holds" for each data folder that is not empty.
+	AskData = Question{`[ ! -e /etc/systemd/system/var-lib-kubelet.mount ] || grep ^What= /etc/systemd/system/var-lib-kubelet.mount
+		for d in kubelet containerd etcd; do for f in /var/lib/$d/*; do [ ! -e "$f" ] || [ "${f##*/}" = lost+found ] || echo holds $d; done; done`}
+	// AskPackages names upstream's packages that are installed.
+	AskPackages = Question{`set -- kubeadm kubectl kubelet kubernetes-cni cri-tools; if [ -s /var/lib/dpkg/status ]; then ` + installedDebs + `; else ` + installedRPMs + `; fi`}
+	// AskForwardPolicy is empty unless iptables drops what no rule accepts.
+	AskForwardPolicy = Question{`[ -e /run/docker.sock ] && iptables -S FORWARD | grep -x -e '-P FORWARD DROP'`}
 	// AskUnits gives the state of the services that bear on a node.
-	AskUnits = Question{`systemctl show --property=Id,ActiveState,LoadState,ExecStartPre containerd.service kubelet.service`}
+	AskUnits = Question{`systemctl show --property=Id,ActiveState,LoadState,ExecStartPre,ExecStart containerd.service kubelet.service`}
 	// AskSwapAtBoot names what would bring swap back. Of fstab it gives only the device.
 	AskSwapAtBoot = Question{`sed -nE 's/^[[:space:]]*([^#[:space:]]+)[[:space:]]+[^[:space:]]+[[:space:]]+swap[[:space:]].*/\1 in \/etc\/fstab/p' /etc/fstab
 		for f in /etc/systemd/system/*.wants/*.swap /run/systemd/generator/*.wants/dev-zram*.swap /etc/systemd/system/*.wants/zram*.service /etc/systemd/system/*.wants/dphys-swapfile.service; do
@@ -58,6 +65,12 @@ var (
 	AskPrograms  = Question{`cat /proc/[0-9]*/comm`}
 	// AskServices describes every service that systemd has loaded.
 	AskServices = Question{`systemctl show --all --property=Id,ActiveState,MainPID,ExecStart,FragmentPath,DropInPaths,EnvironmentFiles '*.service'`}
+)
+
+// Each prints those of its arguments that are installed.
+const (
+	installedDebs = `dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' "$@" 2>/dev/null | sed -n 's/^installed //p'`
+	installedRPMs = `for p; do if rpm --query --quiet --whatprovides "$p"; then echo "$p"; fi; done`
 )
 
 // SnapshotFolder holds a control-plane host's scheduled snapshots of etcd.

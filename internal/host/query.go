@@ -84,10 +84,14 @@ func (r Reader) Unit(ctx context.Context, name string) (Unit, error) {
 
 // Images gives the digest of each image that Kubernetes has on the host. It has none while containerd is down.
 func (r Reader) Images(ctx context.Context) (map[string]digest.Digest, error) {
-	output, err := r.ask(ctx, Script("list images", `if systemctl is-active --quiet containerd; then ctr --namespace k8s.io images list; fi`))
+	return r.images(ctx)
+}
+
+func (r Reader) images(ctx context.Context, filters ...string) (map[string]digest.Digest, error) {
+	output, err := r.ask(ctx, Script("list images", `if systemctl is-active --quiet containerd; then ctr --namespace k8s.io images list "$@"; fi`, filters...))
 	images := map[string]digest.Digest{}
 	for line := range strings.Lines(output) {
-		if fields := strings.Fields(line); len(fields) > 2 {
+		if fields := strings.Fields(line); len(fields) > 2 && fields[0] != "REF" {
 			images[fields[0]] = digest.Digest(fields[2])
 		}
 	}
@@ -151,3 +155,22 @@ func (r Reader) EtcdMembers(ctx context.Context) (string, error) {
 func (r Reader) EtcdHealth(ctx context.Context) (string, error) {
 	return r.ask(ctx, Program("etcdctl", "endpoint", "health", "--cluster", "--command-timeout=3s", "--write-out=json"))
 }
+
+// Packages gives those of some names that dpkg, or else rpm, has installed.
+func (r Reader) Packages(ctx context.Context, debs bool, names ...string) ([]string, error) {
+	output, err := r.ask(ctx, Script("list packages", map[bool]string{true: installedDebs, false: installedRPMs}[debs], names...))
+	return strings.Fields(output), err
+}
+
+// Disk is a line of AskDisks for the file system on which a folder is or would be.
+func (r Reader) Disk(ctx context.Context, folder string) (string, error) {
+	return r.ask(ctx, Script("measure "+folder, `d=$1; while [ ! -e "$d" ]; do d=$(dirname "$d"); done; stat -fc '%n %S %b %a %c %d' "$d"`, folder))
+}
+
+// PinnedImages gives the digest of each name of an image that Slipway has loaded and pinned.
+func (r Reader) PinnedImages(ctx context.Context) (map[string]digest.Digest, error) {
+	return r.images(ctx, `labels."`+ImageLabel+`"==true`)
+}
+
+// ImageLabel marks the images that Slipway has pinned.
+const ImageLabel = "slipway/pinned"

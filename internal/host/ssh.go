@@ -6,20 +6,19 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
-	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/slipway-k8s/slipway/internal/await"
 )
 
-// sshTransport is the one connection to a host.
+// sshTransport is the one connection to a host. It runs commands as the user who logged in.
 type sshTransport struct {
 	client *ssh.Client
-	// prefix makes a command root's, with the same PATH and language on every system.
-	prefix []string
+	// way is how the host was reached. It is nil for a way that leads nowhere else.
+	way dialFunc
 	// sessions stays below sshd's default MaxSessions of 10.
 	sessions chan struct{}
 }
@@ -30,96 +29,10 @@ const (
 	keepaliveEvery, silenceLimit = 10 * time.Second, time.Minute
 )
 
-// ConnectError says why a host cannot be used, and what to do about it.
-type ConnectError struct{ Reason, Fix string }
-
-func (e *ConnectError) Error() string { return e.Reason + " " + e.Fix }
-
-// Connect logs in and makes sure of root. Its error is a *ConnectError, unless ctx has ended.
-func (k *Keyring) Connect(ctx context.Context, login Login) (Transport, error) {
-	client, err := k.handshake(ctx, login)
-	if ctx.Err() != nil && err != nil {
-		return nil, ctx.Err()
-	}
-	if err != nil {
-		return nil, err
-	}
-	transport := &sshTransport{client: client, sessions: make(chan struct{}, 8)}
-	go transport.keepAlive()
-	if err := transport.becomeRoot(ctx, login); err != nil {
-		_ = client.Close()
-		return nil, err
-	}
-	return transport, nil
-}
-
-func (k *Keyring) handshake(ctx context.Context, login Login) (*ssh.Client, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
-	defer cancel()
-	config, err := k.clientConfig(login)
-	if err != nil {
-		return nil, err
-	}
-	socket, err := new(net.Dialer).DialContext(ctx, "tcp", login.Address)
-	if err != nil {
-		return nil, explainDial(login, err)
-	}
-	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
-	connection, channels, requests, err := ssh.NewClientConn(socket, login.Address, config)
-	if refusal, ok := errors.AsType[*ConnectError](err); ok {
-		return nil, refusal
-	}
-	if err != nil && strings.Contains(err.Error(), "unable to authenticate") {
-		return nil, &ConnectError{fmt.Sprintf("%s rejected every key for the user %s.", login.Address, login.User),
-			"Check ssh.user, and add your key with ssh-copy-id. A key with a passphrase must be in ssh-agent."}
-	}
-	if err != nil {
-		return nil, &ConnectError{fmt.Sprintf("%s did not finish the SSH handshake: %v.", login.Address, err), "Check that this port is sshd's, and read its log."}
-	}
-	return ssh.NewClient(connection, channels, requests), nil
-}
-
-func explainDial(login Login, err error) error {
-	switch {
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return &ConnectError{login.Address + " refused the connection.", "Start sshd there, or correct ssh.port."}
-	case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH):
-		return &ConnectError{"There is no route to " + login.Address + ".", "Check that the host is on and that the address is right."}
-	}
-	return &ConnectError{fmt.Sprintf("%s does not answer: %v.", login.Address, err), "Check that the host is on, that the address is right and that no firewall drops SSH."}
-}
-
-func (t *sshTransport) becomeRoot(ctx context.Context, login Login) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	// sudo's own PATH lacks /usr/local on some systems, and kubeadm would copy a login's proxy into the control plane.
-	environment := []string{"env", "--unset=HTTP_PROXY", "--unset=HTTPS_PROXY", "--unset=http_proxy", "--unset=https_proxy", "LC_ALL=C", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
-	var stdout, stderr strings.Builder
-	prefixes := [][]string{append([]string{"sudo", "-n", "--"}, environment...), environment}
-	if login.User == "root" {
-		slices.Reverse(prefixes)
-	}
-	for _, t.prefix = range prefixes {
-		stdout.Reset()
-		err := t.Run(ctx, []string{"id", "-u"}, nil, &stdout, &stderr)
-		switch {
-		case err == nil && stdout.String() == "0\n":
-			return nil
-		case err != nil && !Exited(err):
-			return &ConnectError{fmt.Sprintf("%s let %s log in and then ran no command: %v.", login.Address, login.User, err), "Read sshd's log there."}
-		case err == nil && strings.Count(stdout.String(), "\n") != 1:
-			return &ConnectError{fmt.Sprintf("The login shell of %s on %s prints text of its own: %.80q.", login.User, login.Address, stdout.String()),
-				"Make its start-up files print nothing when the shell is not interactive."}
-		}
-	}
-	return &ConnectError{fmt.Sprintf("The user %s on %s has no sudo without a password: %s.", login.User, login.Address, LastLines(stderr.String(), 1)),
-		fmt.Sprintf("Log in as root, or put '%s ALL=(ALL) NOPASSWD: ALL' in a file under /etc/sudoers.d.", login.User)}
-}
-
-func (t *sshTransport) keepAlive() {
+func keepAlive(client *ssh.Client) {
 	for range time.Tick(keepaliveEvery) {
-		silence := time.AfterFunc(silenceLimit, func() { _ = t.client.Close() })
-		_, _, err := t.client.SendRequest("keepalive@openssh.com", true, nil)
+		silence := time.AfterFunc(silenceLimit, func() { _ = client.Close() })
+		_, _, err := client.SendRequest("keepalive@openssh.com", true, nil)
 		silence.Stop()
 		if err != nil {
 			return
@@ -140,12 +53,12 @@ func (t *sshTransport) Run(ctx context.Context, args []string, stdin io.Reader, 
 	done := make(chan error, 1)
 	go func() {
 		defer func() { <-t.sessions }()
-		session, err := t.client.NewSession()
+		session, err := t.newSession(ctx)
 		if err == nil {
 			defer session.Close()
 			defer context.AfterFunc(ctx, func() { _ = session.Close() })()
-			session.Stdin, session.Stdout, session.Stderr = stdin, out, errOut
-			err = session.Run(quote(t.prefix, args))
+			session.Stdin, session.Stdout, session.Stderr = stdin, &afterMark{w: out}, errOut
+			err = session.Run(commandLine(args))
 		}
 		done <- err
 	}()
@@ -161,6 +74,19 @@ func (t *sshTransport) Run(ctx context.Context, args []string, stdin io.Reader, 
 		}
 		return nil
 	}
+}
+
+// newSession waits for room. sshd counts a session for a moment after its end, and a hardened one allows only a few.
+func (t *sshTransport) newSession(ctx context.Context) (session *ssh.Session, err error) {
+	err = await.Until(ctx, 5*time.Minute, func(context.Context) error {
+		if session, err = t.client.NewSession(); errors.As(err, new(*ssh.OpenChannelError)) {
+			return fmt.Errorf("%w; set MaxSessions in its sshd_config to 4 or more", err)
+		} else if err != nil {
+			return await.Final(err)
+		}
+		return nil
+	})
+	return session, err
 }
 
 // detachable is for a session, which can outlive the call that owns the writer.
@@ -181,22 +107,16 @@ func (d *detachable) detach() {
 	d.w = io.Discard
 }
 
-// quote makes the line from which the login shell gets back exactly these words.
-func quote(prefix, args []string) string {
-	var words []string
-	for _, word := range append(prefix[:len(prefix):len(prefix)], args...) {
-		words = append(words, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
-	}
-	return strings.Join(words, " ")
-}
-
-// Dial goes straight to the address when sshd forbids forwarding, as hardened ones do.
+// Dial takes the way to the host itself when its sshd forbids forwarding, as hardened ones do.
 func (t *sshTransport) Dial(ctx context.Context, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	connection, err := t.client.DialContext(ctx, "tcp", address)
 	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok && refusal.Reason == ssh.Prohibited {
-		return new(net.Dialer).DialContext(ctx, "tcp", address)
+		if t.way == nil {
+			return nil, fmt.Errorf("%w; set 'AllowTcpForwarding local' in that host's sshd_config", err)
+		}
+		return t.way(ctx, "tcp", address)
 	}
 	return connection, err
 }

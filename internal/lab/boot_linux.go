@@ -48,7 +48,8 @@ func (l *Lab) boot(host Host) error {
 		return m.err
 	}
 	unix.Umask(0o022)
-	return unix.Exec("/lib/systemd/systemd", []string{"/sbin/init"}, []string{"container=slipway"})
+	// In a container, systemd takes its arguments for the kernel's. From 256 on it needs this one on a machine with cgroup v1.
+	return unix.Exec("/lib/systemd/systemd", []string{"/sbin/init", "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1"}, []string{"container=slipway"})
 }
 
 const inert = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC

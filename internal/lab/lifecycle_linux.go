@@ -18,12 +18,12 @@ import (
 )
 
 // Up starts the lab of a cluster file, or what is missing of it, and returns once every twin answers on SSH.
-func Up(ctx context.Context, cluster *spec.Cluster, report func(string)) (*Lab, error) {
+func Up(ctx context.Context, cluster *spec.Cluster, debian Debian, report func(string)) (*Lab, error) {
 	topology, err := topologyOf(cluster)
 	if err = errors.Join(needRoot(), err); err != nil {
 		return nil, err
 	}
-	system, err := rootFS(ctx, report)
+	system, err := rootFS(ctx, debian, report)
 	if err != nil {
 		return nil, err
 	}

@@ -16,11 +16,22 @@ var bootstrapArgs = []string{
 	"--quiet", "--variant=minbase",
 	"--include=systemd,systemd-sysv,dbus,openssh-server,sudo,iptables,nftables,iproute2,procps,kmod,curl",
 	"--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
-	"bookworm",
 }
 
-// rootFS is the Debian system that all twins share as their lowest layer. It is built once.
-func rootFS(ctx context.Context, report func(string)) (string, error) {
+// Debian is the release that new twins get, by its number.
+type Debian int
+
+// DefaultDebian is the oldest that Slipway supports.
+const DefaultDebian Debian = 12
+
+var suites = map[Debian]string{12: "bookworm", 13: "trixie"}
+
+// IsKnown reports whether the lab can build it.
+func (d Debian) IsKnown() bool { return suites[d] != "" }
+
+// rootFS is the Debian system that twins share as their lowest layer. It is built once.
+func rootFS(ctx context.Context, debian Debian, report func(string)) (string, error) {
+	args := append(slices.Clone(bootstrapArgs), suites[debian])
 	cache := os.Getenv("SLIPWAY_CACHE")
 	if cache == "" {
 		user, err := os.UserCacheDir()
@@ -29,7 +40,7 @@ func rootFS(ctx context.Context, report func(string)) (string, error) {
 		}
 		cache = filepath.Join(user, "slipway")
 	}
-	recipe := sha256.Sum256([]byte(strings.Join(bootstrapArgs, " ")))
+	recipe := sha256.Sum256([]byte(strings.Join(args, " ")))
 	root, err := filepath.Abs(filepath.Join(cache, "lab", fmt.Sprintf("debian-%x", recipe[:6])))
 	if err != nil {
 		return "", err
@@ -48,7 +59,7 @@ func rootFS(ctx context.Context, report func(string)) (string, error) {
 		}
 		// In namespaces of its own, its mounts and children end with it, and it ends with us.
 		isolated := []string{"--mount", "--pid", "--mount-proc", "--fork", "--kill-child", "mmdebstrap"}
-		build := exec.CommandContext(ctx, "unshare", slices.Concat(isolated, bootstrapArgs, []string{partial})...)
+		build := exec.CommandContext(ctx, "unshare", slices.Concat(isolated, args, []string{partial})...)
 		build.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("mmdebstrap: %w; check that Debian's packages can be fetched\n%s", err, output)

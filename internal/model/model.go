@@ -16,6 +16,8 @@ type Cluster struct {
 	*spec.Cluster
 	// Version is the file's, else the live cluster's, else the bundle's.
 	Version spec.Version
+	// Settings are the distribution's as the live cluster has them. They are empty for a new one.
+	Settings string
 	// Nodes are in the file's order.
 	Nodes []Node
 	// Unlisted are the addresses of the live cluster's nodes that the file does not have.
@@ -33,6 +35,8 @@ type Node struct {
 	RunsWorkloads bool
 	// Blank is a host that holds nothing of a cluster, and Joined one that is a node. One whose join was cut short is neither.
 	Blank, Joined bool
+	// Adopted is a node that another tool made.
+	Adopted bool
 }
 
 // New takes one set of facts for each of the file's hosts.
@@ -51,14 +55,14 @@ func (n Node) IsControlPlane() bool { return n.Role == spec.RoleControlPlane }
 // ControlPlaneRole is the label of control-plane nodes, and the key of their taint.
 const ControlPlaneRole = "node-role.kubernetes.io/control-plane"
 
-// AllTaints is the file's taints, and the control plane's own where it runs no workloads. It is never nil.
+// AllTaints is the file's taints, and the control plane's own where it runs no workloads and Slipway made it. It is never nil.
 func (n Node) AllTaints() []corev1.Taint {
 	taints := []corev1.Taint{}
 	for _, taint := range n.Taints {
 		taints = append(taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
 	}
 	own := corev1.Taint{Key: ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule}
-	if !n.RunsWorkloads && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&own) }) {
+	if !n.RunsWorkloads && !n.Adopted && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&own) }) {
 		taints = append(taints, own)
 	}
 	return taints

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/opencontainers/go-digest"
@@ -28,8 +29,10 @@ type File struct {
 	Text string
 	// Secret keeps Text, and what it replaces, out of diffs.
 	Secret bool
+	// Unmarked is a text without Header, so that only the ledger says whose the file there now is.
+	Unmarked bool
 
-	source artifact.Source
+	source *artifact.Source
 	blob   artifact.Blob
 	// release is a program's component and version.
 	release string
@@ -86,6 +89,9 @@ func (d difference) replacesProgram() bool {
 	return d.source != nil && d.exists() && d.found.Digest != d.blob.Digest
 }
 
+// needsLedger is true when the file there now does not itself say whose it is.
+func (d difference) needsLedger() bool { return d.exists() && (d.source != nil || d.Unmarked) }
+
 // foreign reports whether the text that is there now came from someone else.
 func (d difference) foreign() bool {
 	return d.exists() && strings.Contains(d.Text, Header) && !strings.Contains(d.old, Header)
@@ -130,6 +136,10 @@ func (d difference) change() plan.Change {
 		change.Subject, change.Upgrade = d.Path+" ("+d.release+")", d.exists()
 	case d.Secret:
 		change.Subject += " (secret)"
+	case d.Unmarked:
+		if utf8.ValidString(d.Text) {
+			change.Diff = Diff("", d.Text)
+		}
 	case d.foreign():
 		// Someone else's file may hold passwords that Slipway does not know of, so its lines are not shown.
 		change.Subject += " (the file there now is kept as *" + backupSuffix + ")"
@@ -186,13 +196,13 @@ func writeAll(ctx context.Context, machine *host.Host, differences []difference)
 // claim keeps a copy of each file that is someone else's, and enters them all in the ledger.
 func claim(ctx context.Context, machine *host.Host, differences []difference) (err error) {
 	var written, paths []string
-	if slices.ContainsFunc(differences, func(d difference) bool { return d.source != nil && d.exists() }) {
+	if slices.ContainsFunc(differences, difference.needsLedger) {
 		if written, err = Written(ctx, machine.Reader); err != nil {
 			return err
 		}
 	}
 	for _, entry := range differences {
-		if paths = append(paths, entry.Path); entry.foreign() || entry.source != nil && entry.exists() && !slices.Contains(written, entry.Path) {
+		if paths = append(paths, entry.Path); entry.foreign() || entry.needsLedger() && !slices.Contains(written, entry.Path) {
 			if _, err := machine.Run(ctx, host.Program("cp", "-a", "--backup=numbered", entry.Path, entry.Path+backupSuffix)); err != nil {
 				return err
 			}

@@ -57,6 +57,6 @@ func (d difference) promote(ctx context.Context, machine *host.Host) (bool, erro
 	if err != nil || states[0] != d.state() {
 		return false, err
 	}
-	_, err = machine.Run(ctx, host.Script("replace "+d.Path, `mv -fT "$1" "$2"; sync "${2%/*}"`, d.staged().Path, d.Path))
+	_, err = machine.Run(ctx, host.Script("replace "+d.Path, `mv -fT "$1" "$2"; `+host.Relabel+`sync "${2%/*}"`, d.staged().Path, d.Path))
 	return true, err
 }

@@ -42,6 +42,7 @@ var hostRules = []struct {
 }{
 	{"os-unsupported", facts.OverSSH, osUnsupported},
 	{"resources-low", facts.OverSSH, resourcesLow},
+	{"not-supported", facts.OverSSH, systemUnsupported},
 	{"cgroup-v1", facts.OverSSH, cgroupV1},
 	{"swap-enabled", facts.FromPod, swapEnabled},
 	{"kernel-feature-missing", facts.OverSSH, kernelFeatureMissing},

@@ -12,7 +12,7 @@ import (
 
 const leftover = "leftover-cluster"
 
-const wipeFix = "Slipway never overwrites a cluster. If it is no longer needed, reinstall the host, or remove the cluster with the tool that made it, such as 'kubeadm reset'."
+const wipeFix = "Slipway never overwrites a cluster. To take it over, run 'slipway import cluster'. If it is no longer needed, reinstall the host, or remove the cluster with the tool that made it, such as 'kubeadm reset'."
 
 const nameChangeFix = "A cluster cannot change its name, so if you renamed it in the file, put that back. To free the host, run 'slipway reset' with the other cluster's own file."
 

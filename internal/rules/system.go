@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 // oldestReleases are by os-release's ID. A Linux that is not listed is let through.
@@ -29,6 +31,18 @@ func osUnsupported(_ Site, n model.Node) verdict {
 		return fault(fix, "the architecture is %s", n.Facts.Machine)
 	case runningErr == nil && oldestErr == nil && running.LessThan(oldest):
 		return fault(fix, "%q is too old", n.Facts.System)
+	}
+	return verdict{}
+}
+
+func systemUnsupported(s Site, n model.Node) verdict {
+	switch system := s.Cluster.SystemOf(n.Host); {
+	case s.Path == "":
+	case n.Facts.Release.Family() == "" && len(system.Packages) > 0:
+		return fault("Install them yourself, and take them out of the file.", "Slipway does not know how %q installs packages", n.Facts.System)
+	case system.DataFolder != n.Facts.DataFolder && (n.Facts.HoldsData || n.Facts.DataFolder != ""):
+		return fault("Put system.dataFolder back as it was, or run 'slipway reset' for the host first. Slipway moves no data.",
+			"the data of containerd, the kubelet or etcd is in %s already", cmp.Or(n.Facts.DataFolder, "/var/lib"))
 	}
 	return verdict{}
 }
@@ -108,10 +122,14 @@ func kernelFeatureMissing(s Site, n model.Node) verdict {
 	return verdict{}
 }
 
-func forwardingOff(_ Site, n model.Node) verdict {
+func forwardingOff(s Site, n model.Node) verdict {
 	const fix = "Set that to 1, now and at boot."
 	command := func(names []string) string {
 		return fmt.Sprintf("printf '%%s = 1\\n' %s >>/etc/sysctl.d/zzz-kubernetes.conf && sysctl --load=/etc/sysctl.d/zzz-kubernetes.conf", strings.Join(names, " "))
+	}
+	// With nftables, nobody adds the rules to iptables that let pods' traffic past that policy.
+	if n.Facts.DropsForwarded && s.Cluster.Network.ProxyMode == spec.ProxyNFTables {
+		return fault(`Use 'proxyMode: iptables', or set "ip-forward-no-drop": true in /etc/docker/daemon.json and reboot.`, "Docker has iptables drop what is forwarded, and so pods' traffic")
 	}
 	// Pod networks with no bridge need no bridge filtering.
 	needless := func(name string) bool {
@@ -178,13 +196,13 @@ func leftoverNetwork(s Site, n model.Node) verdict {
 	var traces, commands []string
 	for _, link := range n.Facts.Links {
 		if model.IsPodLink(link.Name) {
-			traces, commands = append(traces, "the link "+link.Name), append(commands, "ip link delete "+shellWord(link.Name))
+			traces, commands = append(traces, "the link "+link.Name), append(commands, "ip link delete "+host.Quote(link.Name))
 		}
 	}
 	for _, path := range n.Facts.CNIState {
 		// Other container engines keep their networks there too, and so may the user's own pod network.
 		if !strings.Contains(path, "podman") && !strings.Contains(path, "nerdctl") && s.Cluster.Network.CNI != "none" {
-			traces, commands = append(traces, path), append(commands, "rm -r "+shellWord(path))
+			traces, commands = append(traces, path), append(commands, "rm -r "+host.Quote(path))
 		}
 	}
 	if len(traces) == 0 {
@@ -192,9 +210,6 @@ func leftoverNetwork(s Site, n model.Node) verdict {
 	}
 	return fault("If no cluster uses it any more, remove it. 'kubeadm reset' does not.", "another cluster's pod network is left: %s", some(traces, 4)).by(strings.Join(commands, "; "))
 }
-
-// shellWord keeps text from a host as one word in a command.
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 func snapshotStale(s Site, n model.Node) verdict {
 	switch every, last := s.Cluster.Snapshots.Every.Duration, n.Facts.LastSnapshot; {

@@ -70,7 +70,8 @@ func endpointRequired(in Input) Findings {
 	case len(members) > 1 && plane.Endpoint.Host == "":
 		return Findings{At(in.File, Error, "endpoint-required", subject, fmt.Sprintf("The %d control-plane hosts have no endpoint that outlives any one of them.", len(members)), fix)}
 	case len(members) > 1 && isMember && plane.VIP == spec.VIPNone:
-		return Findings{At(in.File, Error, "endpoint-required", subject, fmt.Sprintf("The endpoint %s is one control-plane host's own address, and would fail with it.", plane.Endpoint.Host), fix)}
+		// Kubespray's clusters are so, with a proxy on each node.
+		return Findings{At(in.File, map[bool]Severity{false: Error, true: Warning}[in.Adopt], "endpoint-required", subject, fmt.Sprintf("The endpoint %s is one control-plane host's own address, and would fail with it.", plane.Endpoint.Host), fix)}
 	case plane.VIP != spec.VIPNone && !plane.VIPAddress.IsValid() && !in.Has("controlPlane.vipAddress"):
 		return Findings{At(in.File, Error, "endpoint-required", "controlPlane.vip", fmt.Sprintf("%s needs an address to hold, and the endpoint is a name.", plane.VIP),
 			"Set controlPlane.vipAddress to the address that the name resolves to.")}

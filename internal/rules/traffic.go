@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model"
 )
 
@@ -93,7 +94,7 @@ func smallLinks(s Site) (findings Findings) {
 	}
 	for k, hosts := range small.all {
 		finding := s.onHost(hosts, Error, "mtu-mismatch", fmt.Sprintf("On %s, %s has an MTU of %d, and the pod network sends packets of %d bytes.", some(hosts, 6), k.link, k.mtu, needed),
-			"Give the links one MTU, also in the host's network settings.").run("ip link set dev %s mtu %d", shellWord(k.link), needed)
+			"Give the links one MTU, also in the host's network settings.").run("ip link set dev %s mtu %d", host.Quote(k.link), needed)
 		if _, tunnelled := s.Cluster.Tunnel(); !running {
 			finding.Message = fmt.Sprintf("On %s, %s has an MTU of %d, and other nodes have %d.", some(hosts, 6), k.link, k.mtu, needed)
 			if finding.Severity = Warning; tunnelled {

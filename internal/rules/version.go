@@ -4,13 +4,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/catalog"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-const oldestMinor, newestMinor = 33, 37
-
-// endOfLife is upstream's schedule, by minor release.
-var endOfLife = map[int]string{33: "2026-06-28", 34: "2026-10-27", 35: "2027-02-28", 36: "2027-06-28", 37: "2027-10-28"}
+var oldestMinor, newestMinor = catalog.Span()
 
 func versionUnsupported(in Input) Findings {
 	if in.Kubernetes.Version.IsZero() {
@@ -40,8 +38,9 @@ func OnVersionChange(file *spec.File, live spec.Version) Findings {
 
 func judgeVersion(at place, version spec.Version, now time.Time) Findings {
 	const rule = "version-unsupported"
-	end, known := endOfLife[version.Minor]
-	if version.Major != 1 || !known {
+	release, known := catalog.ReleaseOf(version)
+	end := release.EndOfLife
+	if !known {
 		return Findings{at.finding(Error, rule, fmt.Sprintf("This Slipway does not know Kubernetes %d.%d.", version.Major, version.Minor),
 			fmt.Sprintf("Use a release from 1.%d to 1.%d.", oldestMinor, newestMinor))}
 	}

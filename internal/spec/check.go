@@ -38,6 +38,8 @@ var (
 	userForm     = regexp.MustCompile(`^[\pL\d_][\pL\d_.@\\-]{0,63}\$?$`)
 	sshHostForm  = regexp.MustCompile(`^\w[\w.-]{0,252}$`)
 	registryForm = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?(:\d{1,5})?$`)
+	variableForm = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	checksumForm = regexp.MustCompile(`^(?i)(sha256:)?[0-9a-f]{64}$`)
 	noProxyForm  = regexp.MustCompile(`^[\w.*:/\[\]-]{1,253}$`)
 )
 
@@ -49,6 +51,9 @@ func (f *File) checkValues() {
 	f.checkSSH("ssh", f.SSH)
 	for i, host := range f.Hosts {
 		f.checkHost(fmt.Sprintf("hosts[%d]", i), host)
+		if host.Local && slices.ContainsFunc(f.Hosts[:i], func(other Host) bool { return other.Local }) {
+			f.invalid(fmt.Sprintf("hosts[%d].local", i), "Two hosts cannot both be this machine.", "Keep local on one of them.")
+		}
 	}
 	for i, name := range f.ControlPlane.CertificateNames {
 		f.expect(isAddressOrName(strings.TrimPrefix(name, "*.")) || isIP(name), fmt.Sprintf("controlPlane.certificateNames[%d]", i), name, "Write an address or a DNS name.")
@@ -59,6 +64,13 @@ func (f *File) checkValues() {
 		f.expect(path != "" && !strings.Contains(path, "://"), fmt.Sprintf("manifests[%d]", i), path, "Name a file or folder. Download a remote manifest first.")
 	}
 	f.checkPulling()
+	f.checkDownloads()
+	for subject, system := range f.systems() {
+		f.checkSystem(subject, system)
+	}
+	if len(f.Claim) > 0 && !f.Adopt {
+		f.invalid("claim", "Only an adopted cluster has parts to claim.", "Remove claim, or add 'adopt: true'.")
+	}
 	f.expect(f.Snapshots.Every.Duration == 0 || f.Snapshots.Every.Duration >= time.Minute, "snapshots.every", f.Snapshots.Every.String(), "Use a minute or more.")
 	f.expectAtMost("snapshots.keep", f.Snapshots.Keep, 10_000)
 	if f.Has("versions.kubernetes") {
@@ -90,11 +102,8 @@ func (f *File) checkSSH(subject string, ssh SSH) {
 	f.expect(sshHostForm.MatchString(ssh.Address) || isIP(ssh.Address), subject+".address", ssh.Address, "Write an address or a name. The user and port have fields of their own.")
 	f.expect(userForm.MatchString(ssh.User), subject+".user", ssh.User, "Write a login name.")
 	f.expectAtMost(subject+".port", ssh.Port, 65535)
-}
-
-// IsWellFormed reports whether a file could hold the address, and the user if there is one.
-func (s SSH) IsWellFormed() bool {
-	return sshHostForm.MatchString(s.Address) && (s.User == "" || userForm.MatchString(s.User))
+	_, err := ParseJumps(ssh.Jump)
+	f.expect(err == nil, subject+".jump", ssh.Jump, "Write user@host:port, with commas between several, or none.")
 }
 
 func (f *File) checkNetwork() {
@@ -137,6 +146,11 @@ func (f *File) checkPulling() {
 		if registry.Name != "" && slices.ContainsFunc(f.Registries[:i], func(r Registry) bool { return r.Name == registry.Name }) {
 			f.invalid(subject+".name", fmt.Sprintf("The registry %s is listed twice.", quote(registry.Name)), "List all its mirrors in one entry.")
 		}
+		f.expect(!strings.Contains(registry.Username, ":") && valueForm.MatchString(registry.Username), subject+".username", "…", "Write a login name.")
+		f.expect(variableForm.MatchString(registry.PasswordEnv), subject+".passwordEnv", "…", "Write the name of a variable, such as REGISTRY_PASSWORD, and not the password.")
+		if (registry.Username == "") != (registry.PasswordEnv == "") {
+			f.invalid(subject, "A login needs both username and passwordEnv.", "Give both, or neither.")
+		}
 		for j, mirror := range registry.Mirrors {
 			parsed := parseWebURL(mirror)
 			f.expect(parsed != nil && parsed.User == nil, fmt.Sprintf("%s.mirrors[%d]", subject, j), mirror, "Write an http:// or https:// URL with no user or password.")
@@ -147,6 +161,16 @@ func (f *File) checkPulling() {
 	f.expect(parseWebURL(f.Proxy.HTTPS) != nil, "proxy.https", f.Proxy.HTTPS, proxyFix)
 	for i, entry := range f.Proxy.NoProxy {
 		f.expect(noProxyForm.MatchString(entry), fmt.Sprintf("proxy.noProxy[%d]", i), entry, "Write one name, .suffix, address or CIDR in each item.")
+	}
+}
+
+func (f *File) checkDownloads() {
+	f.expect(parseWebURL(f.Downloads.Mirror) != nil, "downloads.mirror", f.Downloads.Mirror, "Write an http:// or https:// URL.")
+	registry := parseWebURL(f.Downloads.Registry)
+	f.expect(registry != nil && registry.User == nil, "downloads.registry", f.Downloads.Registry, "Write an http:// or https:// URL. Its login goes under registries.")
+	for _, address := range slices.Sorted(maps.Keys(f.Downloads.Checksums)) {
+		sum := f.Downloads.Checksums[address]
+		f.expect(parseWebURL(address) != nil && checksumForm.MatchString(sum), "downloads.checksums."+clip(address), sum, "Write upstream's URL as the key, and 64 hexadecimal digits as the value.")
 	}
 }
 

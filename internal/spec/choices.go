@@ -126,6 +126,18 @@ const (
 
 func (Addon) choices() []string { return names(AddonMetricsServer, AddonLocalPath) }
 
+// Part is something that an adopted cluster may have from other hands.
+type Part string
+
+// The parts.
+const (
+	PartCNI          Part = "cni"
+	PartLoadBalancer Part = "load-balancer"
+	PartIngress      Part = "ingress"
+)
+
+func (Part) choices() []string { return names(PartCNI, PartLoadBalancer, PartIngress) }
+
 // Component is an upstream program with a version of its own.
 type Component string
 

@@ -17,10 +17,16 @@ type Cluster struct {
 	Kind string `json:"kind"`
 	// Name is the cluster's name, a DNS label.
 	Name string `json:"name"`
+	// Adopt lets Slipway take over a cluster that kubeadm or Kubespray made on these hosts.
+	Adopt bool `json:"adopt,omitempty"`
+	// Claim names the parts of an adopted cluster that Slipway takes over too. The others stay yours.
+	Claim []Part `json:"claim,omitempty"`
 	// Kubernetes says which Kubernetes to run and how to configure it.
 	Kubernetes Kubernetes `json:"kubernetes,omitzero"`
 	// SSH holds the defaults for every host.
 	SSH SSH `json:"ssh,omitzero"`
+	// System is what every host gets besides Kubernetes.
+	System System `json:"system,omitzero"`
 	// Hosts are the machines of the cluster.
 	Hosts []Host `json:"hosts"`
 	// ControlPlane says how clients reach the API.
@@ -39,6 +45,8 @@ type Cluster struct {
 	Registries []Registry `json:"registries,omitempty"`
 	// Proxy is the HTTP proxy through which nodes pull images.
 	Proxy Proxy `json:"proxy,omitzero"`
+	// Downloads says where this machine gets programs and images when there is no bundle.
+	Downloads Downloads `json:"downloads,omitzero"`
 	// Snapshots has each control-plane host keep snapshots of etcd.
 	Snapshots Snapshots `json:"snapshots,omitzero"`
 	// Versions asks for another version of single components.
@@ -51,7 +59,7 @@ type Cluster struct {
 type Kubernetes struct {
 	// Distribution is the installer of the control plane.
 	Distribution Distribution `json:"distribution,omitempty"`
-	// Version is a full version such as 1.34.3. Left out, a live cluster keeps its own and a new one takes the bundle's.
+	// Version is a full version such as 1.34.3. Left out, a live cluster keeps its own and a new one takes the bundle's or the default.
 	Version Version `json:"version,omitzero"`
 	// Patches are merged over the configuration that Slipway writes.
 	Patches Patches `json:"patches,omitzero"`
@@ -78,10 +86,12 @@ type SSH struct {
 	Address string `json:"address,omitempty"`
 	// Port is the SSH port.
 	Port int `json:"port,omitempty"`
-	// User is root, or a user with passwordless sudo.
+	// User is root, or a user with sudo.
 	User string `json:"user,omitempty"`
 	// IdentityFile is a private key, relative to this file or starting with ~/.
 	IdentityFile string `json:"identityFile,omitempty"`
+	// Jump is the bastions to go through, as for ssh -J: user@host:port, with commas between several.
+	Jump string `json:"jump,omitempty"`
 }
 
 // Host is one machine.
@@ -96,6 +106,10 @@ type Host struct {
 	OS OS `json:"os,omitempty"`
 	// SSH overrides the file's defaults for this host.
 	SSH SSH `json:"ssh,omitzero"`
+	// Local says that this is the machine on which Slipway runs, so that it needs no SSH.
+	Local bool `json:"local,omitempty"`
+	// System adds to the file's own for this host.
+	System System `json:"system,omitzero"`
 	// Labels are set on the Node.
 	Labels map[string]string `json:"labels,omitempty"`
 	// Taints are set on the Node, written as for kubectl: key=value:NoSchedule.
@@ -194,6 +208,46 @@ type Registry struct {
 	Name string `json:"name"`
 	// Mirrors are URLs to try first, in order.
 	Mirrors []string `json:"mirrors,omitempty"`
+	// CA is a PEM file with the certificate that signed the registry's own, relative to this file.
+	CA Attachment `json:"ca,omitzero"`
+	// Username is the login at the registry.
+	Username string `json:"username,omitempty"`
+	// PasswordEnv is the variable of the environment that holds the login's password.
+	PasswordEnv string `json:"passwordEnv,omitempty"`
+}
+
+// Downloads says where this machine gets programs and images when there is no bundle.
+type Downloads struct {
+	// Mirror is a URL that has each of upstream's files under its host and path, such as MIRROR/dl.k8s.io/release/….
+	Mirror string `json:"mirror,omitempty"`
+	// Registry is the URL of a registry that has every image, as 'slipway bundle push' puts them there.
+	Registry string `json:"registry,omitempty"`
+	// Checksums are SHA-256 sums by upstream's URL. They win over upstream's own, and are needed where it has none.
+	Checksums map[string]string `json:"checksums,omitempty"`
+}
+
+// System is what a host gets besides Kubernetes.
+type System struct {
+	// Packages are installed by the host's own package manager. nfs and iscsi stand for each family's own names.
+	Packages []string `json:"packages,omitempty"`
+	// Sysctls are set now and at every boot.
+	Sysctls map[string]string `json:"sysctls,omitempty"`
+	// Files are written as root.
+	Files []HostFile `json:"files,omitempty"`
+	// DataFolder holds the data of containerd, the kubelet and etcd, in place of /var/lib. It is for another disk.
+	DataFolder string `json:"dataFolder,omitempty"`
+}
+
+// HostFile is a file of your own on a host.
+type HostFile struct {
+	// Path is its full path there.
+	Path string `json:"path"`
+	// Content is its text.
+	Content Text `json:"content,omitempty"`
+	// From is a file to copy, relative to this file, in place of content.
+	From Attachment `json:"from,omitzero"`
+	// Mode is its permissions in octal. It defaults to 644.
+	Mode Mode `json:"mode,omitempty"`
 }
 
 // Proxy is the HTTP proxy through which nodes pull images.

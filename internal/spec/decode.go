@@ -32,6 +32,8 @@ func (f *File) decode(node *yaml.Node, target reflect.Value, subject string) {
 		f.decodeList(node, target, subject)
 	case node.Kind != yaml.ScalarNode:
 		f.invalid(subject, subject+" takes a single value.", "Remove the list or mapping, or put the value in quotes.")
+	case target.Type() == reflect.TypeFor[Text]():
+		target.SetString(node.Value)
 	default:
 		if err := setScalar(target, strings.TrimSpace(node.Value)); err != nil {
 			f.invalid(subject, fmt.Sprintf("%s cannot be %s.", subject, quote(node.Value)), sentence(err.Error()))

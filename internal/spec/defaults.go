@@ -31,6 +31,7 @@ func (f *File) fillDefaults() {
 			Port:         cmp.Or(host.SSH.Port, f.SSH.Port),
 			User:         cmp.Or(host.SSH.User, f.SSH.User),
 			IdentityFile: cmp.Or(host.SSH.IdentityFile, f.SSH.IdentityFile),
+			Jump:         cmp.Or(host.SSH.Jump, f.SSH.Jump),
 		}
 	}
 	if f.Snapshots.Every.Duration > 0 {

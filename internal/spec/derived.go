@@ -58,11 +58,14 @@ func covers(exception, destination string) bool {
 // Secrets are the values of the file that must not be shown.
 func (c *Cluster) Secrets() []string {
 	var secrets []string
-	for _, proxy := range []string{c.Proxy.HTTP, c.Proxy.HTTPS} {
+	for _, proxy := range []string{c.Proxy.HTTP, c.Proxy.HTTPS, c.Downloads.Mirror} {
 		if parsed, err := url.Parse(proxy); err == nil && parsed.User != nil {
 			password, _ := parsed.User.Password()
 			secrets = append(secrets, password, parsed.User.String())
 		}
+	}
+	for _, registry := range c.Registries {
+		secrets = append(secrets, registry.Password())
 	}
 	patches := c.Kubernetes.Patches
 	for _, patch := range []Patch{patches.Kubeadm, patches.Kubelet, patches.KubeProxy, patches.K3s} {

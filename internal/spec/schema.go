@@ -34,6 +34,7 @@ func Schema() ([]byte, error) {
 	schema.Properties.Value("apiVersion").Const = APIVersion
 	schema.Properties.Value("kind").Const = Kind
 	schema.Properties.Value("versions").PropertyNames = scalarSchema(reflect.TypeFor[Component]())
+	schema.Definitions["System"].Properties.Value("sysctls").AdditionalProperties = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "integer"}}}
 	text, err := json.MarshalIndent(schema, "", "  ")
 	return append(text, '\n'), err
 }
@@ -44,6 +45,8 @@ func scalarSchema(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{Type: "object"}
 	case *netip.Addr:
 		return &jsonschema.Schema{Type: "string", Format: "ipv4"}
+	case *Mode:
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "integer"}}}
 	case *Version:
 		return &jsonschema.Schema{Type: "string", Pattern: versionForm.String()}
 	case encoding.TextUnmarshaler:

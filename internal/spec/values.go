@@ -80,6 +80,14 @@ func (e Endpoint) Address() netip.Addr {
 	return address
 }
 
+// MarshalText implements encoding.TextMarshaler.
+func (e Endpoint) MarshalText() ([]byte, error) {
+	if e.Port == 0 {
+		return []byte(e.Host), nil
+	}
+	return []byte(e.String()), nil
+}
+
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (e *Endpoint) UnmarshalText(text []byte) error {
 	if strings.Contains(string(text), "/") {
@@ -175,6 +183,9 @@ func (r Range) Overlaps(other Range) bool {
 	return r.IsValid() && other.IsValid() && r.First.Compare(other.Last) <= 0 && other.First.Compare(r.Last) <= 0
 }
 
+// MarshalText implements encoding.TextMarshaler.
+func (r Range) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
 // UnmarshalText reads first-last, a CIDR or one address.
 func (r *Range) UnmarshalText(text []byte) error {
 	if strings.Contains(string(text), "/") {
@@ -203,6 +214,11 @@ func (r *Range) UnmarshalText(text []byte) error {
 // Taint keeps pods off a node.
 type Taint struct {
 	Key, Value, Effect string
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (t Taint) MarshalText() ([]byte, error) {
+	return []byte(strings.TrimSuffix(t.Key+"="+t.Value, "=") + ":" + t.Effect), nil
 }
 
 // UnmarshalText reads key=value:Effect or key:Effect.

@@ -25,7 +25,19 @@ func File(path string, now time.Time) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	file.Attach()
 	return Parsed(file, now), nil
+}
+
+// Passwords finds the variables that the file names and that are not set. Only commands that use them need them.
+func Passwords(file *spec.File) (findings rules.Findings) {
+	for i, registry := range file.Registries {
+		if registry.PasswordEnv != "" && registry.Password() == "" {
+			findings = append(findings, rules.At(file, rules.Error, "invalid-value", fmt.Sprintf("registries[%d].passwordEnv", i),
+				"The variable "+registry.PasswordEnv+" is not set.", "Export it, with the password for "+registry.Name+"."))
+		}
+	}
+	return findings
 }
 
 // Parsed is File for one that has been read.

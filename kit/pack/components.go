@@ -49,7 +49,7 @@ func (k kit) components() []artifact.Component {
 			on("speaker", tagged("quay.io/metallb/speaker", "metallb"), "metallb", "speaker", "/speaker", base)),
 		built(spec.ComponentTraefik, nil, on("traefik", tagged("docker.io/library/traefik", "traefik"), "traefik", "traefik", "/usr/local/bin/traefik", base)),
 		built(spec.ComponentPause, nil, on("pause", "registry.k8s.io/pause:"+k.version("pause").String(), "pause", "pause", "/pause")),
-		packaged(spec.ComponentKeepalived, "keepalived", "slipway.invalid/kit/keepalived", entry("/usr/sbin/keepalived"), base, k.debianLayer("usr/sbin/keepalived", "usr/bin/curl")),
+		packaged(spec.ComponentKeepalived, "keepalived", "slipway.invalid/kit/keepalived", entry("/usr/sbin/keepalived"), base, k.debianLayer("usr/sbin/keepalived")),
 		packaged(spec.ComponentBusybox, "busybox", "docker.io/library/busybox", oci.ImageConfig{Cmd: []string{"sh"}}, base),
 	}
 }

@@ -88,7 +88,7 @@ func (s site) resets(host string) {
 		"kept kept kept kept\nmine\ntable ip mine\n-A INPUT -j MINE\n"+`-A MINE -s 203.0.113.9/32 -m comment --comment "not KUBE-SERVICES" -j DROP`)
 	s.sh(host, "systemctl stop busy; umount /var/lib/kubelet/plugins/csi/{busy,memory}; rm -r /var/lib/kubelet/plugins")
 	left := s.sh(host, `find /etc/{kubernetes,containerd,slipway,cni} /opt/cni /var/lib/{kubelet,containerd,etcd} -mindepth 1 2>/dev/null || true; grep -rls 'by Slipway' /etc || true
-		pgrep -l 'kube|containerd|etcd|pause|flannel|keepalived' || true; ip -brief link | grep -vE '^(lo|eth0)' || true`)
+		ps -eo comm | grep -E 'kube|containerd|etcd|pause|flannel|keepalived' || true; ip -brief link | grep -vE '^(lo|eth0)' || true`)
 	s.equal(strings.TrimSpace(left), "")
 	s.contains(s.slipway(0, "reset").stdout, "nothing to do")
 	s.slipway(0, "apply")

@@ -17,7 +17,7 @@ func (s site) fromBundle(component spec.Component, name string) string {
 	source, err := artifact.OpenBundle(bundle)
 	s.check(err)
 	defer source.Close()
-	picker := &artifact.Picker{Source: source}
+	picker := &artifact.Picker{Source: &source.Source}
 	text := picker.Text(component, name)
 	s.check(picker.Err())
 	return string(text)
@@ -45,6 +45,10 @@ conntrack: {maxPerCore: 0}`
 
 const tagOf = `tag() { ctr -n k8s.io images ls -q | sed -n "s|.*/$1:||p"; }; `
 
+func (s site) flannelByHand() string {
+	return tagOf + `sed "s|image: .*flannel-cni-plugin.*|image: $(ctr -n k8s.io images ls -q | grep flannel-cni-plugin)|; s|/flannel:v.*|/flannel:$(tag flannel)|" <<'END' | kubectl apply -f -` + "\n" + s.fromBundle("flannel", "kube-flannel.yml") + "\nEND"
+}
+
 // TestForeignClusters has what apply mends on a host, then a cluster from plain kubeadm, then one in plain systemd units.
 func TestForeignClusters(t *testing.T) {
 	long(t)
@@ -69,8 +73,8 @@ hosts:
 	})
 	s.step("no CNI is one finding", func(s site) {
 		s.sh("w1", forget)
-		s.sh("cp1", forget+"\n"+tagOf+"cat >/root/config <<END\n"+plainConfig+"\nEND\nkubeadm init --config /root/config >/dev/null; mkdir /root/.kube; cp /etc/kubernetes/admin.conf /root/.kube/config")
-		s.sh("w1", s.sh("cp1", "kubeadm token create --print-join-command")+" --ignore-preflight-errors=SystemVerification,ImagePull >/dev/null")
+		s.sh("cp1", forget)
+		s.byHand(plainConfig, "w1")
 		s.write("kubeconfig", s.sh("cp1", `kubectl create deployment many --image=busybox:1.35.0 --replicas=40 -- sleep 3600 >/dev/null; cat /etc/kubernetes/admin.conf`))
 		s.firstIs(fault{rule: "cni-missing", says: "42 unready pods", settles: true}, byKubeconfig...)
 		for _, args := range [][]string{byKubeconfig, {"doctor"}} {
@@ -80,9 +84,8 @@ hosts:
 		}
 		s.sh("cp1", "kubectl delete deployment many")
 	})
-	flannel := tagOf + `sed "s|image: .*flannel-cni-plugin.*|image: $(ctr -n k8s.io images ls -q | grep flannel-cni-plugin)|; s|/flannel:v.*|/flannel:$(tag flannel)|" <<'END' | kubectl apply -f -` + "\n" + s.fromBundle("flannel", "kube-flannel.yml") + "\nEND"
 	s.plantAll([]fault{
-		{name: "flannel's default range", rule: "cni-range-mismatch", says: "10.244.0.0/16", plant: on("cp1", flannel)},
+		{name: "flannel's default range", rule: "cni-range-mismatch", says: "10.244.0.0/16", plant: on("cp1", s.flannelByHand())},
 		{name: "CoreDNS forwards to itself", rule: "resolver-loop", says: "CoreDNS", settles: true,
 			plant: on("cp1", `kubectl -n kube-system get configmap coredns -o yaml | sed 's|forward . /etc/resolv.conf|forward . 127.0.0.1|' | kubectl replace -f -; kubectl -n kube-system delete pods -l k8s-app=kube-dns`),
 			fix:   by(on("cp1", `kubectl -n kube-system get configmap coredns -o yaml | sed 's|forward . 127.0.0.1|forward . /etc/resolv.conf|' | kubectl replace -f -; kubectl -n kube-system delete pods -l k8s-app=kube-dns`))},

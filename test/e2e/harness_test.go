@@ -89,12 +89,12 @@ func (s site) withDemoApps() site {
 
 // up starts the lab, and ends it with the test. One that a killed test left goes first.
 // With SLIPWAY_TEST_KEEP set, the lab is used as it is and left running, for work on one step, and the program's output is shown.
-func (s site) up() site {
+func (s site) up(flags ...string) site {
 	if os.Getenv("SLIPWAY_TEST_KEEP") == "" {
 		s.lab("down")
 		s.Cleanup(func() { s.lab("down") })
 	}
-	s.lab("up")
+	s.lab(append([]string{"up"}, flags...)...)
 	return s
 }
 
@@ -243,7 +243,7 @@ func (s site) applyUntil(pattern string, act func(*os.Process), flags ...string)
 
 // try runs a script on a host as root. It goes in on standard input, so it reaches no command line or journal.
 func (s site) try(host, script string) (string, error) {
-	command := s.command("lab", "exec", "--", "ssh", "-o", "ConnectTimeout=5", host, "sudo", "-i", "bash", "-eo", "pipefail")
+	command := s.command("lab", "exec", "--", "ssh", "-o", "ConnectTimeout=5", "-o", "LogLevel=error", host, "sudo", "-i", "bash", "-eo", "pipefail")
 	command.Stdin = strings.NewReader("{\n" + script + "\n} </dev/null\n")
 	output, err := command.CombinedOutput()
 	if err != nil {

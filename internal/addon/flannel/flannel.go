@@ -2,6 +2,7 @@
 package flannel
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,27 +30,47 @@ var (
 
 // Network is flannel.
 var Network = addon.Network{
-	Build: build, Traffic: traffic, Fixed: fixed, Range: facts.RangeFinder{ConfigMap: settingsName, Pods: "app=flannel", Range: rangeIn},
+	Build: build, Traffic: traffic, Fixed: fixed, Runs: runs, Range: facts.RangeFinder{ConfigMap: settingsName, Pods: "app=flannel", Range: rangeIn},
 	Data: []string{"/etc/cni/net.d/10-flannel.conflist", "/opt/cni/bin/flannel", "/run/flannel", "/var/lib/cni/flannel", "/var/lib/cni/networks/cbr0"},
 }
 
-const namespace, settingsName, settingsKey = "kube-flannel", "kube-flannel-cfg", "net-conf.json"
+const namespace, daemonName, settingsName, settingsKey = "kube-flannel", "kube-flannel-ds", "kube-flannel-cfg", "net-conf.json"
 
 func rangeIn(settings *corev1.ConfigMap) netip.Prefix {
-	var conf struct{ Network string }
-	_ = json.Unmarshal([]byte(settings.Data[settingsKey]), &conf) // flannel's own log names a broken one
+	conf, _ := confIn(settings) // flannel's own log names a broken one
 	return facts.FirstIPv4(conf.Network)
+}
+
+func runs(ctx context.Context, api *kube.Reader, network *spec.Network) (bool, error) {
+	var settings corev1.ConfigMap
+	err := api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: daemonName}, new(appsv1.DaemonSet))
+	if err := cmp.Or(err, api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: settingsName}, &settings)); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	live, parsed := confIn(&settings)
+	if parsed = parsed && (live.Backend.Type == spec.FlannelVXLAN || live.Backend.Type == spec.FlannelHostGW); parsed {
+		network.Flannel = spec.Flannel{Backend: live.Backend.Type, VNI: live.Backend.VNI, Port: live.Backend.Port}
+	}
+	return parsed, nil
+}
+
+// confIn fills in flannel's own defaults.
+func confIn(settings *corev1.ConfigMap) (live netConf, parsed bool) {
+	parsed = json.Unmarshal([]byte(settings.Data[settingsKey]), &live) == nil
+	if live.Backend.Type == spec.FlannelVXLAN {
+		live.Backend.VNI, live.Backend.Port = cmp.Or(live.Backend.VNI, 1), cmp.Or(live.Backend.Port, 8472)
+	}
+	return live, parsed
 }
 
 func fixed(ctx context.Context, api *kube.Reader, cluster *model.Cluster) (string, error) {
 	var settings corev1.ConfigMap
-	var live netConf
 	if err := api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: settingsName}, &settings); err != nil {
 		return "", client.IgnoreNotFound(err)
 	}
 	wanted := netConfOf(cluster).Backend
 	// Settings that do not parse are drift, which apply mends.
-	parsed := json.Unmarshal([]byte(settings.Data[settingsKey]), &live) == nil
+	live, parsed := confIn(&settings)
 	if wanted.MTU = live.Backend.MTU; !parsed || live.Backend == wanted {
 		return "", nil
 	}
@@ -72,12 +93,13 @@ func build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 		return nil
 	})
 	settings, settingsErr := kube.FromTyped(own)
-	addon.Patch(release, "kube-flannel-ds", func(set *appsv1.DaemonSet) error { return patchDaemon(cluster, picker, set) })
+	addon.Patch(release, daemonName, func(set *appsv1.DaemonSet) error { return patchDaemon(cluster, picker, set) })
 	items, err := release.Items()
 	built := addon.Addon{Name: "flannel", Settings: settings, NodeImages: []artifact.ImageName{daemonImage, pluginImage}, Stages: []addon.Stage{{Title: "Start flannel", Items: items}}}
+	built.Ports = []model.Port{model.TCP(8081, "flannel's health", model.Everyone, model.Nobody)}
 	if cluster.Network.Flannel.Backend == spec.FlannelVXLAN {
 		built.Modules = []string{"vxlan"}
-		built.Ports = []model.Port{{Protocol: "udp", Number: uint16(cluster.Network.Flannel.Port), User: "flannel's VXLAN", On: model.Everyone, From: model.Everyone, Tunnel: true}}
+		built.Ports = append(built.Ports, model.Port{Protocol: "udp", Number: uint16(cluster.Network.Flannel.Port), User: "flannel's VXLAN", On: model.Everyone, From: model.Everyone, Tunnel: true})
 	}
 	return built, errors.Join(err, confErr, settingsErr)
 }

@@ -27,18 +27,31 @@ const (
 )
 
 // sharedKeys are the same on all control-plane hosts. They go over SSH, and never through the API.
-var sharedKeys = []string{
-	caPath, caKeyPath, pkiFolder + "/sa.pub", pkiFolder + "/sa.key", pkiFolder + "/front-proxy-ca.crt", pkiFolder + "/front-proxy-ca.key",
-	pkiFolder + "/etcd/ca.crt", pkiFolder + "/etcd/ca.key", encryptionPath,
+func sharedKeys(settings string) []string {
+	d := documentsOf(settings)
+	paths := []string{caPath, caKeyPath, pkiFolder + "/sa.pub", pkiFolder + "/sa.key", pkiFolder + "/front-proxy-ca.crt", pkiFolder + "/front-proxy-ca.key"}
+	if !d.hasOutsideEtcd() {
+		paths = append(paths, pkiFolder+"/etcd/ca.crt", pkiFolder+"/etcd/ca.key")
+	}
+	for _, arg := range d.control.APIServer.ExtraArgs {
+		if arg.Name == "encryption-provider-config" {
+			paths = append(paths, arg.Value)
+		}
+	}
+	return paths
 }
 
 // Keys implements distro.Distribution.
-func (Distribution) Keys(ctx context.Context, from host.Reader) (host.Texts, error) {
-	keys, err := from.Read(ctx, sharedKeys...)
+func (Distribution) Keys(ctx context.Context, from host.Reader, held distro.Membership) (host.Texts, error) {
+	return readKeys(ctx, from, sharedKeys(held.Record.Settings)...)
+}
+
+func readKeys(ctx context.Context, from host.Reader, paths ...string) (host.Texts, error) {
+	keys, err := from.Read(ctx, paths...)
 	if err != nil {
 		return nil, fmt.Errorf("on %s: %w", from.Name(), err)
 	}
-	for _, path := range sharedKeys {
+	for _, path := range paths {
 		if !keys.Has(path) {
 			return nil, fmt.Errorf("%s has no %s; put it back from another control-plane host or a backup", from.Name(), path)
 		}
@@ -47,14 +60,14 @@ func (Distribution) Keys(ctx context.Context, from host.Reader) (host.Texts, err
 }
 
 // Authority implements distro.Distribution.
-func (d Distribution) Authority(ctx context.Context, from host.Reader) (pki.Pair, error) {
-	keys, err := d.Keys(ctx, from)
+func (Distribution) Authority(ctx context.Context, from host.Reader) (pki.Pair, error) {
+	keys, err := readKeys(ctx, from, caPath, caKeyPath)
 	return pki.Pair{Certificate: []byte(keys[caPath]), Key: []byte(keys[caKeyPath])}, err
 }
 
 // writeKeys takes only the paths that it knows, as a backup could name any.
-func writeKeys(ctx context.Context, keys host.Texts, to *host.Host) error {
-	for _, path := range sharedKeys {
+func (i *installer) writeKeys(ctx context.Context, keys host.Texts, to *host.Host) error {
+	for _, path := range sharedKeys(i.settings) {
 		mode := fs.FileMode(0o600)
 		if strings.HasSuffix(path, ".crt") {
 			mode = 0o644
@@ -121,7 +134,14 @@ func (i *installer) servingNames(n model.Node) (names []string) {
 func (i *installer) Names(n model.Node) node.Task {
 	wanted, job := i.servingNames(n), node.Job{}
 	for _, found := range n.Facts.Certificates {
-		if has := slices.Compact(slices.Sorted(slices.Values(found.Names))); found.Path == servingPath && !slices.Equal(has, wanted) {
+		if found.Path != servingPath {
+			continue
+		}
+		// Another tool has given it names of its own, which clients may use.
+		if isAdopted(i.settings) {
+			wanted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(found.Names, i.cluster.ControlPlane.CertificateNames, i.movedEndpoint()))))
+		}
+		if has := slices.Compact(slices.Sorted(slices.Values(found.Names))); !slices.Equal(has, wanted) {
 			job.Changes = []plan.Change{{Action: plan.Update, Subject: servingPath, Diff: changedLines(node.Diff(strings.Join(has, "\n")+"\n", strings.Join(wanted, "\n")+"\n"))}}
 		}
 	}

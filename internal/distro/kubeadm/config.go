@@ -19,7 +19,10 @@ import (
 
 const encryptionPath = pkiFolder + "/encryption.yaml"
 
-var kubeletType = typeMeta{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration"}
+var (
+	kubeletType = typeMeta{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration"}
+	proxyType   = typeMeta{"kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration"}
+)
 
 // patched is a document with the file's patch merged over it.
 func patched[Document any](document Document, patch spec.Patch) (string, error) {
@@ -27,14 +30,18 @@ func patched[Document any](document Document, patch spec.Patch) (string, error) 
 	if err != nil || patch == "" {
 		return string(text), err
 	}
-	merged, err := merge2.MergeStrings(string(patch), string(text), true, kyaml.MergeOptions{ListIncreaseDirection: kyaml.MergeOptionsListAppend})
+	return merged(string(text), patch)
+}
+
+func merged(document string, patch spec.Patch) (string, error) {
+	whole, err := merge2.MergeStrings(string(patch), document, true, kyaml.MergeOptions{ListIncreaseDirection: kyaml.MergeOptionsListAppend})
 	if err != nil {
 		return "", fmt.Errorf("merge kubernetes.patches: %w; give each field the shape that it has in upstream's configuration", err)
 	}
 	// Through JSON, so that comments, order and style in the file are no change to the cluster.
-	plain, err := yaml.YAMLToJSON([]byte(merged))
+	text, err := yaml.YAMLToJSON([]byte(whole))
 	if err == nil {
-		text, err = yaml.JSONToYAML(plain)
+		text, err = yaml.JSONToYAML(text)
 	}
 	return string(text), err
 }
@@ -60,12 +67,12 @@ func controlSettings(cluster *model.Cluster, picker *artifact.Picker) clusterCon
 	settings := clusterConfiguration{
 		typeMeta: typeMeta{kubeadmFormat, "ClusterConfiguration"}, ClusterName: cluster.Name,
 		KubernetesVersion: "v" + cluster.Version.String(), ControlPlaneEndpoint: plane.Endpoint.String(),
-		ImageRepository: imageOf(picker, proxyImage).ImageRepository, DNS: imageOf(picker, dnsImage),
+		ImageRepository: imageOf(picker, proxyImage).ImageRepository,
 	}
 	if cluster.Version.IsZero() {
 		settings.KubernetesVersion = "VERSION"
 	}
-	settings.Etcd.Local.imageMeta = imageOf(picker, etcdImage)
+	settings.Etcd.Local.imageMeta, settings.DNS.imageMeta = imageOf(picker, etcdImage), imageOf(picker, dnsImage)
 	settings.Networking.PodSubnet, settings.Networking.ServiceSubnet = cluster.Network.PodCIDR.String(), cluster.Network.ServiceCIDR.String()
 	// kubeadm adds the endpoint and each host's own name and address. Loopback is for SSH tunnels.
 	settings.APIServer.CertSANs = append([]string{"localhost", "127.0.0.1"}, plane.CertificateNames...)
@@ -78,7 +85,7 @@ func controlSettings(cluster *model.Cluster, picker *artifact.Picker) clusterCon
 }
 
 func proxySettings(cluster *model.Cluster) proxyConfiguration {
-	settings := proxyConfiguration{typeMeta: typeMeta{"kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration"}, Mode: string(cluster.Network.ProxyMode)}
+	settings := proxyConfiguration{typeMeta: proxyType, Mode: string(cluster.Network.ProxyMode)}
 	// Else every node answers ARP for load-balancer addresses.
 	settings.IPVS.StrictARP = cluster.Network.ProxyMode == spec.ProxyIPVS
 	// The size of the conntrack table belongs to the whole kernel.

@@ -17,14 +17,11 @@ import (
 var update = flag.Bool("update", false, "rewrite the golden files")
 
 // namesOnly is a source that knows only what images are called.
-type namesOnly struct{ artifact.Source }
-
-func (namesOnly) Component(spec.Component, spec.Version) (artifact.Component, error) {
-	return artifact.Component{Images: []artifact.Image{
-		{Name: "kube-proxy", Reference: "images.example:5000/k8s/kube-proxy:v1.36.4"}, {Name: "etcd", Reference: "images.example:5000/etcd:3.6.8-0"},
-		{Name: "coredns", Reference: "images.example:5000/dns/coredns:v1.14.2"},
-	}}, nil
-}
+var namesOnly = &artifact.Source{Components: []artifact.Component{
+	{Name: spec.ComponentKubernetes, Images: []artifact.Image{{Name: "kube-proxy", Reference: "images.example:5000/k8s/kube-proxy:v1.36.4"}}},
+	{Name: spec.ComponentEtcd, Images: []artifact.Image{{Name: "etcd", Reference: "images.example:5000/etcd:3.6.8-0"}}},
+	{Name: spec.ComponentCoreDNS, Images: []artifact.Image{{Name: "coredns", Reference: "images.example:5000/dns/coredns:v1.14.2"}}},
+}}
 
 func configOf(t *testing.T, cluster *model.Cluster) string {
 	t.Helper()
@@ -34,7 +31,7 @@ func configOf(t *testing.T, cluster *model.Cluster) string {
 		}
 		return text
 	}
-	i := &installer{cluster: cluster, settings: check(clusterSettings(cluster, &artifact.Picker{Source: namesOnly{}}))}
+	i := &installer{cluster: cluster, settings: check(clusterSettings(cluster, &artifact.Picker{Source: namesOnly}))}
 	worker := cluster.Nodes[3]
 	return strings.Join([]string{check(i.initConfig(cluster.Nodes[0])), check(i.joinConfig(cluster.Nodes[1])), check(i.joinConfig(worker)), check(nodeSettings(cluster, worker))}, "---\n")
 }

@@ -21,14 +21,15 @@ type documents struct {
 	control clusterConfiguration
 	// sections are the ClusterConfiguration's by their keys, with whatever a patch has added.
 	sections map[string]json.RawMessage
-	proxy    string
+	// These are the three as text.
+	controlText, kubelet, proxy string
 }
 
 // documentsOf leaves empty what does not parse, which then counts as changed.
 func documentsOf(settings string) (d documents) {
 	parts := strings.Split(settings, "\n---\n")
 	_, _ = yaml.Unmarshal([]byte(parts[0]), &d.control), yaml.Unmarshal([]byte(parts[0]), &d.sections)
-	d.proxy = parts[len(parts)-1]
+	d.controlText, d.kubelet, d.proxy = parts[0], parts[len(parts)/2], parts[len(parts)-1]
 	return d
 }
 
@@ -69,8 +70,7 @@ func (i *installer) Compare(held distro.Membership) distro.Drift {
 	fixed(was.Etcd.Local.DataDir != is.Etcd.Local.DataDir, "kubernetes.patches.kubeadm", "etcd's folder cannot change: the members would start with no data.")
 	fixed(held.APIPort != 0 && held.APIPort != i.cluster.APIPort(), "controlPlane.endpoint", "The API servers listen on port %d, and that cannot change: every node would lose them.", held.APIPort)
 	// A host's own address goes on working while the nodes move from it.
-	fromHost := slices.ContainsFunc(i.cluster.ControlPlanes(), func(h spec.Host) bool { return was.ControlPlaneEndpoint == i.ownEndpoint(h) })
-	fixed(drift.Endpoint && !fromHost, "controlPlane.endpoint", "The endpoint is %s. It can move only away from a host's own address, as every node would else lose the API.", was.ControlPlaneEndpoint)
+	fixed(drift.Endpoint && !isOwn(i.cluster.Cluster, applied.endpoint()), "controlPlane.endpoint", "The endpoint is %s. It can move only away from a host's own address, as every node would else lose the API.", was.ControlPlaneEndpoint)
 	from, fromErr := version.ParseGeneric(was.Etcd.Local.ImageTag)
 	to, toErr := version.ParseGeneric(is.Etcd.Local.ImageTag)
 	fixed(fromErr == nil && toErr == nil && (to.LessThan(from) || to.Minor() > from.Minor()+1), "versions.etcd",

@@ -15,7 +15,7 @@ func TestDrift(t *testing.T) {
 	installerOf := func(more string, change func(*model.Cluster)) *installer {
 		_, cluster := modeltest.New(t, more)
 		change(cluster)
-		settings, err := clusterSettings(cluster, &artifact.Picker{Source: namesOnly{}})
+		settings, err := clusterSettings(cluster, &artifact.Picker{Source: namesOnly})
 		if err != nil {
 			t.Fatal(err)
 		}

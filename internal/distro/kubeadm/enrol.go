@@ -44,7 +44,7 @@ func run(ctx context.Context, machine *host.Host, config, then string, args ...s
 }
 
 func (i *installer) record(n model.Node) distro.Record {
-	record := distro.Record{APIVersion: distro.RecordFormat, Cluster: i.cluster.Name, Node: n.Name, Address: n.Address, Role: n.Role}
+	record := distro.Record{APIVersion: distro.RecordFormat, Cluster: i.cluster.Name, Node: n.Name, Address: n.Address, Role: n.Role, Adopted: n.Adopted}
 	if n.IsControlPlane() {
 		record.Settings = i.settings
 	}
@@ -117,6 +117,9 @@ func (e enrolment) Apply(ctx context.Context, machine *host.Host) error {
 	if err := writeRecord(ctx, machine, unfinishedPath, record); err != nil {
 		return err
 	}
+	if err := e.linkCertificates(ctx, machine); err != nil {
+		return err
+	}
 	end, err := e.provide(ctx, machine)
 	if end != nil {
 		defer end()
@@ -158,7 +161,7 @@ func (i *installer) Restore(n model.Node, held distro.Membership, vip node.Files
 	args := []string{"init", "--skip-token-print", "--skip-phases=addon,upload-config", "--ignore-preflight-errors=DirAvailable--var-lib-etcd"}
 	tool := node.Programs(i.picker, spec.ComponentEtcd, n.Facts.Platform(), etcd.Tools, "etcdutl")
 	return enrolment{i, n, held, false, args, i.initConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
-		if err := writeKeys(ctx, keys, machine); err != nil {
+		if err := i.writeKeys(ctx, keys, machine); err != nil {
 			return nil, err
 		}
 		if err := tool.With(vip).Apply(ctx, machine); err != nil {
@@ -172,9 +175,9 @@ func (i *installer) Join(n model.Node, held distro.Membership, sponsor distro.Sp
 	return enrolment{i, n, held, false, []string{"join"}, i.joinConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
 		from, api := sponsor()
 		if n.IsControlPlane() {
-			keys, err := Distribution{}.Keys(ctx, from)
+			keys, err := Distribution{}.Keys(ctx, from, distro.Membership{Record: distro.Record{Settings: i.settings}})
 			if err == nil {
-				err = writeKeys(ctx, keys, machine)
+				err = i.writeKeys(ctx, keys, machine)
 			}
 			if err != nil {
 				return nil, err

@@ -74,7 +74,7 @@ func membershipOf(files host.Texts) (held distro.Membership, err error) {
 	case files.Has(recordPath) && held.CA != "" && files.Has(kubeletConf):
 		held.State = distro.Member
 	case len(held.Traces) > 0:
-		held.State = distro.Foreign
+		held.State, held.Adoptable = distro.Foreign, held.CA != "" && files.Has(kubeletConf)
 		return held, nil
 	default:
 		// A record alone is what 'kubeadm reset' leaves.
@@ -139,6 +139,10 @@ type installer struct {
 
 // Installer implements distro.Distribution.
 func (Distribution) Installer(cluster *model.Cluster, picker *artifact.Picker, secrets *redact.Set) (distro.Installer, error) {
-	settings, err := clusterSettings(cluster, picker)
+	settingsOf := clusterSettings
+	if isAdopted(cluster.Settings) {
+		settingsOf = adoptedSettings
+	}
+	settings, err := settingsOf(cluster, picker)
 	return &installer{cluster, picker, secrets, settings}, err
 }

@@ -2,10 +2,10 @@ package kubeadm
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/etcd"
+	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/node/linux"
@@ -56,30 +56,40 @@ WantedBy=multi-user.target
 `
 
 func (i *installer) Service(n model.Node) (node.Service, error) {
+	program := node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, "kubelet")
+	// A unit that starts this very path is Kubespray's or the user's, with settings that only it knows.
+	if n.Adopted && n.Facts.KubeletProgram == program[0].Path {
+		return node.Service{Unit: kubeletUnitName, Files: program}, nil
+	}
 	swapOff := "ExecStartPre=-swapoff --all\n"
 	if n.Facts.SharedKernel {
 		swapOff = ""
 	}
 	settings, err := nodeSettings(i.cluster, n)
-	return node.Service{Unit: kubeletUnitName, Condition: kubeletSettings, Files: append(
-		node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, "kubelet"),
+	// That drop-in, which a package may leave, would start the package's kubelet.
+	return node.Service{Unit: kubeletUnitName, Condition: kubeletSettings, Obsolete: []string{"/etc/systemd/system/kubelet.service.d/10-kubeadm.conf"}, Files: append(program,
 		node.Config("/etc/systemd/system/"+kubeletUnitName, fmt.Sprintf(kubeletUnit, swapOff)),
 		node.Config("/etc/kubernetes/kubelet.conf.d/10-slipway.conf", settings),
 	).With(linux.Resolver(n))}, err
 }
 
 const etcdctlWrapper = "#!/bin/sh\n" + node.Header + `# etcdctl refuses a flag whose variable is set too.
-[ -n "${ETCDCTL_CACERT:-}" ] || set -- --cacert=` + pkiFolder + `/etcd/ca.crt \
-  --cert=` + pkiFolder + `/etcd/healthcheck-client.crt --key=` + pkiFolder + `/etcd/healthcheck-client.key "$@"
+[ -n "${ETCDCTL_CACERT:-}" ] || set -- %s "$@"
 exec ` + etcd.Tools + `/etcdctl "$@"
 `
 
 func (i *installer) Tools(n model.Node) node.Files {
-	platform := n.Facts.Platform()
-	files := node.Programs(i.picker, spec.ComponentKubernetes, platform, linux.Bin, "kubeadm", "kubectl")
+	return node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, "kubeadm", "kubectl").With(i.OwnTools(n))
+}
+
+func (i *installer) OwnTools(n model.Node) node.Files {
 	if !n.IsControlPlane() {
-		return files
+		return nil
 	}
-	return slices.Concat(files, node.Programs(i.picker, spec.ComponentEtcd, platform, etcd.Tools, "etcdctl"),
-		node.Files{{Path: linux.Bin + "/etcdctl", Mode: 0o755, Text: etcdctlWrapper}})
+	folder, options := linux.Bin, documentsOf(i.settings).etcdctlOptions(n.Address)
+	if n.Adopted {
+		folder = host.OwnPrograms
+	}
+	return append(node.Programs(i.picker, spec.ComponentEtcd, n.Facts.Platform(), etcd.Tools, "etcdctl"),
+		node.File{Path: folder + "/etcdctl", Mode: 0o755, Text: fmt.Sprintf(etcdctlWrapper, host.Quote(options...))})
 }

@@ -36,7 +36,7 @@ func (i *installer) Store(n model.Node, held distro.Membership, sponsor distro.S
 	changes := []plan.Change{{Action: plan.Update, Subject: "kubeadm's settings in the cluster", Diff: changedKeys(held.Record.Settings, i.settings)}}
 	// An upgrade restarts kube-proxy by itself.
 	proxy := applied.proxy != wanted.proxy || applied.differ(wanted, "controlPlaneEndpoint") || held.Record.Changing && !i.upgrades(held)
-	if proxy {
+	if proxy = proxy && !wanted.control.Proxy.Disabled; proxy {
 		changes = append(changes, plan.Change{Action: plan.Run, Subject: "restart kube-proxy, node by node"})
 	}
 	return node.Job{Changes: changes, Do: func(ctx context.Context, machine *host.Host) error {
@@ -115,6 +115,9 @@ func (i *installer) Reconfigure(n model.Node, held distro.Membership, first bool
 			options.SkipPhases = []string{"addon"}
 		}
 	}
+	if wanted.control.DNS.Disabled {
+		options.SkipPhases = append(options.SkipPhases, "addon/coredns")
+	}
 	config, args, subject := upgradeConfiguration{Node: options}, []string{"node"}, "restart the components whose settings change"
 	if upgrades {
 		subject = fmt.Sprintf("kubeadm upgrade, from %s to %s", held.Version, i.cluster.Version)
@@ -158,7 +161,7 @@ func (i *installer) Repoint(n model.Node) node.Task {
 			stale = append(stale, found.Path)
 		}
 	}
-	if len(stale) == 0 {
+	if len(stale) == 0 || len(i.movedEndpoint()) == 0 {
 		return node.Job{}
 	}
 	return node.Commands("point "+strings.Join(stale, " and ")+" at "+server, host.Script("point the node at the endpoint", script, append([]string{server}, stale...)...))

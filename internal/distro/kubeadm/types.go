@@ -7,8 +7,8 @@ import corev1 "k8s.io/api/core/v1"
 const kubeadmFormat = "kubeadm.k8s.io/v1beta4"
 
 type typeMeta struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
+	APIVersion string `json:"apiVersion,omitempty"`
+	Kind       string `json:"kind,omitempty"`
 }
 
 type argument struct {
@@ -17,32 +17,46 @@ type argument struct {
 }
 
 type imageMeta struct {
-	ImageRepository string `json:"imageRepository"`
-	ImageTag        string `json:"imageTag"`
+	ImageRepository string `json:"imageRepository,omitempty"`
+	ImageTag        string `json:"imageTag,omitempty"`
 }
 
+// clusterConfiguration leaves out what is not set, so that it can be a patch.
 type clusterConfiguration struct {
 	typeMeta
-	ClusterName          string `json:"clusterName"`
-	KubernetesVersion    string `json:"kubernetesVersion"`
-	ControlPlaneEndpoint string `json:"controlPlaneEndpoint"`
-	ImageRepository      string `json:"imageRepository"`
+	ClusterName          string `json:"clusterName,omitempty"`
+	KubernetesVersion    string `json:"kubernetesVersion,omitempty"`
+	ControlPlaneEndpoint string `json:"controlPlaneEndpoint,omitempty"`
+	ImageRepository      string `json:"imageRepository,omitempty"`
+	CertificatesDir      string `json:"certificatesDir,omitempty"`
 	Networking           struct {
-		PodSubnet     string `json:"podSubnet"`
-		ServiceSubnet string `json:"serviceSubnet"`
+		PodSubnet     string `json:"podSubnet,omitempty"`
+		ServiceSubnet string `json:"serviceSubnet,omitempty"`
 		DNSDomain     string `json:"dnsDomain,omitempty"`
-	} `json:"networking"`
+	} `json:"networking,omitzero"`
 	APIServer struct {
-		CertSANs  []string   `json:"certSANs"`
-		ExtraArgs []argument `json:"extraArgs"`
-	} `json:"apiServer"`
+		CertSANs  []string   `json:"certSANs,omitempty"`
+		ExtraArgs []argument `json:"extraArgs,omitempty"`
+	} `json:"apiServer,omitzero"`
 	Etcd struct {
 		Local struct {
 			imageMeta
 			DataDir string `json:"dataDir,omitempty"`
-		} `json:"local"`
-	} `json:"etcd"`
-	DNS imageMeta `json:"dns"`
+		} `json:"local,omitzero"`
+		External struct {
+			Endpoints []string `json:"endpoints"`
+			CAFile    string   `json:"caFile"`
+			CertFile  string   `json:"certFile"`
+			KeyFile   string   `json:"keyFile"`
+		} `json:"external,omitzero"`
+	} `json:"etcd,omitzero"`
+	DNS struct {
+		imageMeta
+		Disabled bool `json:"disabled,omitempty"`
+	} `json:"dns,omitzero"`
+	Proxy struct {
+		Disabled bool `json:"disabled"`
+	} `json:"proxy,omitzero"`
 }
 
 type kubeletConfiguration struct {

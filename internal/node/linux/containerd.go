@@ -68,7 +68,7 @@ func Containerd(cluster *model.Cluster, n model.Node, picker *artifact.Picker) n
 		node.Programs(picker, spec.ComponentRunc, platform, Bin, "runc"),
 		node.Files{
 			node.Config(containerdUnitPath, containerdUnit),
-			node.Config("/etc/containerd/config.toml", fmt.Sprintf(containerdConfig, picker.Reference(PauseImage), !n.Facts.MayLowerOOMScore)),
+			withLogins(cluster, node.Config("/etc/containerd/config.toml", fmt.Sprintf(containerdConfig, picker.Reference(PauseImage), !n.Facts.MayLowerOOMScore))),
 		})}
 	if cluster.HasProxy() {
 		direct := strings.Join(slices.Concat(cluster.Proxy.NoProxy, cluster.MissingProxyExceptions()), ",")
@@ -99,11 +99,7 @@ func RuntimeTools(cluster *model.Cluster, n model.Node, picker *artifact.Picker)
 		node.Programs(picker, spec.ComponentCrictl, n.Facts.Platform(), Bin, "crictl"),
 		node.Files{node.Config("/etc/crictl.yaml", "runtime-endpoint: "+RuntimeSocket+"\ntimeout: 30\n")})
 	for _, registry := range cluster.Registries {
-		var mirrors strings.Builder
-		for _, mirror := range registry.Mirrors {
-			fmt.Fprintf(&mirrors, "[host.%q]\ncapabilities = [\"pull\", \"resolve\"]\n", mirror)
-		}
-		files = append(files, node.Config(Mirrors+registry.Name+"/hosts.toml", mirrors.String()))
+		files = append(files, registryFiles(cluster, registry)...)
 	}
 	return files
 }

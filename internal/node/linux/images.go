@@ -3,7 +3,9 @@ package linux
 import (
 	"context"
 	"io"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/host"
@@ -13,7 +15,7 @@ import (
 
 // Images loads images into containerd, pinned, because a node with no registry could not get them back.
 type Images struct {
-	Source artifact.Source
+	Source *artifact.Source
 	Images []artifact.Image
 }
 
@@ -34,6 +36,12 @@ func (t Images) Pending(ctx context.Context, machine host.Reader) (changes []pla
 	return changes, err
 }
 
+const pinned = "io.cri-containerd.pinned="
+
+// An adopted host may have a containerd 1.x, which cannot pin.
+const importScript = `if ctr images import --help | grep -qe --label; then set -- --local --label ` + pinned + `pinned --label ` + host.ImageLabel + `=true; fi; ` +
+	`exec ctr --namespace k8s.io images import "$@" -`
+
 // Apply implements node.Task.
 func (t Images) Apply(ctx context.Context, machine *host.Host) error {
 	missing, err := t.missing(ctx, machine.Reader)
@@ -43,7 +51,7 @@ func (t Images) Apply(ctx context.Context, machine *host.Host) error {
 	archive, feed := io.Pipe()
 	defer archive.Close()
 	go func() { feed.CloseWithError(artifact.WriteImages(feed, t.Source, missing)) }()
-	command := host.Program("ctr", "--namespace", "k8s.io", "images", "import", "--local", "--label", "io.cri-containerd.pinned=pinned", "-")
+	command := host.Script("load images", importScript)
 	command.Stdin = archive
 	_, err = machine.Run(ctx, command)
 	return err
@@ -56,3 +64,34 @@ func (Images) Explain(ctx context.Context, machine host.Reader) string {
 
 // Blobs implements node.Carrier.
 func (t Images) Blobs() ([]artifact.Blob, error) { return artifact.ImageBlobs(t.Source, t.Images) }
+
+// Unpin is the Task of letting the kubelet collect the images that Slipway loaded, but for these.
+type Unpin []artifact.Image
+
+func (u Unpin) find(ctx context.Context, machine host.Reader) (names []string, err error) {
+	present, err := machine.PinnedImages(ctx)
+	for _, name := range slices.Sorted(maps.Keys(present)) {
+		if !slices.ContainsFunc(u, func(i artifact.Image) bool { return i.Manifest.Digest == present[name] }) {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// Pending implements node.Task.
+func (u Unpin) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
+	names, err := u.find(ctx, machine)
+	if names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, "sha256:") }); len(names) == 0 {
+		return nil, err
+	}
+	return []plan.Change{{Action: plan.Run, Subject: "let the kubelet collect " + strings.Join(names, ", ")}}, err
+}
+
+// Apply implements node.Task.
+func (u Unpin) Apply(ctx context.Context, machine *host.Host) error {
+	names, err := u.find(ctx, machine.Reader)
+	if err != nil {
+		return err
+	}
+	return machine.RunAll(ctx, host.Script("unpin images", `for name; do ctr --namespace k8s.io images label "$name" `+pinned+` `+host.ImageLabel+`= >/dev/null; done`, names...))
+}

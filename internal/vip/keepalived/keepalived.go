@@ -22,7 +22,18 @@ var image = artifact.Only(spec.ComponentKeepalived)
 // Provider runs keepalived as a static pod.
 var Provider = vip.Provider{Name: "keepalived", Folder: configFolder, Images: []artifact.ImageName{image}, Pod: pod}
 
-const configFolder = "/etc/kubernetes/keepalived"
+const (
+	configFolder = "/etc/kubernetes/keepalived"
+	checkPath    = configFolder + "/check.sh"
+)
+
+// checkText uses wget, as upstream's image has no curl. keepalived ends one that hangs. An API server that refuses the question does serve.
+const checkText = `ask() { wget -qS -O /dev/null --no-check-certificate -Y off https://127.0.0.1:%d/$1 2>&1; }
+case $1 in
+ready) ask readyz ;;
+serves) ask livez/ping | grep -q HTTP/ ;;
+esac
+`
 
 // All hosts have one priority, so the address moves only when its holder fails. The check of readiness only lowers
 // the priority, so someone still holds the address while all API servers are slow. One that serves nothing at all may
@@ -38,9 +49,9 @@ const configText = `global_defs {
 }
 
 vrrp_script api {
-  script "/usr/bin/curl --silent --fail --insecure --max-time 3 --output /dev/null https://127.0.0.1:%[1]d/readyz"
+  script "/bin/sh %[1]s ready"
   interval 1
-  timeout 4
+  timeout 3
   fall 2
   rise 2
   weight -50
@@ -48,7 +59,7 @@ vrrp_script api {
 }
 
 vrrp_script serves {
-  script "/usr/bin/curl --silent --insecure --max-time 3 --output /dev/null https://127.0.0.1:%[1]d/livez/ping"
+  script "/bin/sh %[1]s serves"
   interval 3
   timeout 3
   fall 20
@@ -85,18 +96,19 @@ func config(cluster *model.Cluster, n model.Node) string {
 	if peers.Len() > 0 {
 		unicast = fmt.Sprintf("  unicast_src_ip %s\n  unicast_peer {\n%s  }\n", link.Prefix.Addr(), peers.String())
 	}
-	return fmt.Sprintf(configText, cluster.APIPort(), link.Interface, max(1, address.As4()[3]), unicast, address)
+	return fmt.Sprintf(configText, checkPath, link.Interface, max(1, address.As4()[3]), unicast, address)
 }
 
 func pod(cluster *model.Cluster, n model.Node, picker *artifact.Picker) (*corev1.Pod, node.Files) {
 	settings := node.Config(configFolder+"/keepalived.conf", config(cluster, n))
+	check := node.Config(checkPath, fmt.Sprintf(checkText, cluster.APIPort()))
 	return &corev1.Pod{
 		// The digest makes the kubelet restart the pod when its settings change.
 		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{vip.Digest: digest.FromString(settings.Text).String()}},
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{
 				Name: "keepalived", Image: picker.Reference(image),
-				Command:         []string{"/usr/sbin/keepalived", "--dont-fork", "--log-console", "--no-syslog", "--vrrp", "--use-file", settings.Path},
+				Command:         []string{"keepalived", "--dont-fork", "--log-console", "--no-syslog", "--vrrp", "--use-file", settings.Path},
 				SecurityContext: &corev1.SecurityContext{Capabilities: &corev1.Capabilities{Add: []corev1.Capability{"NET_ADMIN", "NET_RAW"}}},
 				VolumeMounts:    []corev1.VolumeMount{{Name: "config", MountPath: configFolder, ReadOnly: true}},
 				// Without a request it gets the smallest share of a busy host, and misses its half-second adverts.
@@ -104,5 +116,5 @@ func pod(cluster *model.Cluster, n model.Node, picker *artifact.Picker) (*corev1
 			}},
 			Volumes: []corev1.Volume{{Name: "config", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: configFolder}}}},
 		},
-	}, node.Files{settings}
+	}, node.Files{check, settings}
 }

@@ -1,0 +1,81 @@
+package catalog
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+var update = flag.Bool("update", false, "rewrite the list of addresses and the manual's table")
+
+func same(t *testing.T, path, want string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if have, err := os.ReadFile(path); err != nil || string(have) != want {
+		t.Errorf("%s is stale; check the change against upstream, then run: go test ./internal/catalog -update", path)
+	}
+}
+
+// No test can reach these, so a change to any of them must show in review.
+func TestEveryAddress(t *testing.T) {
+	var list strings.Builder
+	for _, release := range Get().Releases {
+		var lines []string
+		for _, arch := range []string{"amd64", "arm64"} {
+			for _, entry := range Get().Components {
+				component, err := Resolve(entry.Name, map[spec.Component]spec.Version{spec.ComponentKubernetes: release.Kubernetes}, arch)
+				if err != nil || component.Version.IsZero() {
+					t.Fatalf("%s has no %s: %v", release.Kubernetes, entry.Name, err)
+				}
+				for _, file := range component.Files {
+					if file.IsManifest() && file.Pins[component.Version].Validate() != nil {
+						t.Errorf("%s has no checksum", file.URL)
+					}
+					lines = append(lines, strings.Join(append([]string{file.URL}, file.Members...), " "), cmp.Or(file.Checksums, file.URL))
+				}
+				for _, image := range component.Images {
+					lines = append(lines, image.Reference)
+				}
+			}
+		}
+		fmt.Fprintf(&list, "# %s\n%s\n", release.Kubernetes, strings.Join(slices.Compact(slices.Sorted(slices.Values(lines))), "\n"))
+	}
+	same(t, "testdata/addresses.txt", list.String())
+}
+
+func TestAnyPatchOfAKnownMinor(t *testing.T) {
+	for text, want := range map[string]string{"1.35.99": "https://dl.k8s.io/release/v1.35.99/bin/linux/arm64/kubeadm", "1.32.9": "does not know", "2.35.0": "does not know"} {
+		version, _ := spec.ParseVersion(text)
+		if got, err := Resolve(spec.ComponentKubernetes, map[spec.Component]spec.Version{spec.ComponentKubernetes: version}, "arm64"); !strings.Contains(fmt.Sprint(got, err), want) {
+			t.Errorf("%s gave %v, %v", text, got, err)
+		}
+	}
+}
+
+func TestManualHasEveryPattern(t *testing.T) {
+	const path, head = "../../docs/downloads.md", "| Component | Addresses and images | Checked against |\n|---|---|---|\n"
+	page, _ := os.ReadFile(path) // same reports it
+	text, _, _ := strings.Cut(string(page), head)
+	text += head
+	for _, component := range Get().Components {
+		var patterns []string
+		for _, file := range component.Files {
+			patterns = append(patterns, "`"+file.URL+"`")
+		}
+		for _, image := range component.Images {
+			patterns = append(patterns, "`"+image.Reference+"`")
+		}
+		text += fmt.Sprintf("| %s | %s | %s |\n", component.Name, strings.Join(patterns, "<br>"), component.CheckedAgainst)
+	}
+	same(t, path, text)
+}

@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/manifest"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+func versionsOf(file *spec.File, kubernetes spec.Version) map[spec.Component]spec.Version {
+	versions := map[spec.Component]spec.Version{spec.ComponentKubernetes: kubernetes}
+	maps.Copy(versions, file.Versions)
+	return versions
+}
+
+// wantsOf learns what a file needs from a build with no source. One host that has every job is enough for that.
+func wantsOf(file *spec.File, version spec.Version, platforms []artifact.Platform) (artifact.Wants, error) {
+	small := *file
+	small.Hosts = file.ControlPlanes()[:1]
+	small.Hosts[0].Maintenance = false
+	g, err := dryBuild(&small, nil)
+	if err != nil {
+		return artifact.Wants{}, err
+	}
+	return artifact.Wants{Components: g.picker.Asked(), Versions: versionsOf(file, version), Platforms: slices.Compact(slices.Sorted(slices.Values(platforms)))}, nil
+}
+
+// supply gets the artifacts for the platforms that the hosts have.
+func (s *Site) supply(ctx context.Context, supplier artifact.Supplier, version spec.Version) (*artifact.Picker, error) {
+	var platforms []artifact.Platform
+	for _, m := range s.machines {
+		if platform := m.facts.Platform(); platform != "" {
+			platforms = append(platforms, platform)
+		}
+	}
+	wants, err := wantsOf(s.file, version, platforms)
+	if err != nil {
+		return nil, err
+	}
+	source, err := supplier.Supply(ctx, wants)
+	return &artifact.Picker{Source: source, Versions: wants.Versions}, err
+}
+
+// Gather gets all that a file needs on some platforms, with the images of its manifests. It needs no host.
+func Gather(ctx context.Context, file *spec.File, objects []manifest.Object, supplier artifact.Supplier, platforms []artifact.Platform) (*artifact.Source, error) {
+	version, err := supplier.Kubernetes(file.Kubernetes.Version)
+	if err != nil {
+		return nil, err
+	}
+	wants, err := wantsOf(file, version, platforms)
+	if err != nil {
+		return nil, err
+	}
+	wants.Workloads = manifest.Images(objects)
+	return supplier.Supply(ctx, wants)
+}

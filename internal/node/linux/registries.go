@@ -1,0 +1,55 @@
+package linux
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// registryFiles tell containerd of one registry's mirrors and CA. A mirror's CA and login are those of the entry with its own name.
+func registryFiles(cluster *model.Cluster, registry spec.Registry) (files node.Files) {
+	var hosts strings.Builder
+	trust := func(name string) {
+		for _, entry := range cluster.Registries {
+			if entry.Name == name && entry.CA.Path != "" {
+				fmt.Fprintf(&hosts, "ca = %q\n", Mirrors+name+"/ca.crt")
+			}
+		}
+	}
+	trust(registry.Name)
+	for _, mirror := range registry.Mirrors {
+		parsed, _ := url.Parse(mirror) // the file has been checked
+		fmt.Fprintf(&hosts, "[host.%q]\ncapabilities = [\"pull\", \"resolve\"]\n", mirror)
+		// Else containerd adds /v2 after a prefix of repositories.
+		if strings.Contains(strings.TrimSuffix(parsed.Path, "/"), "/v2/") {
+			hosts.WriteString("override_path = true\n")
+		}
+		trust(strings.ToLower(parsed.Host))
+	}
+	if registry.CA.Path != "" {
+		files = append(files, node.Config(Mirrors+registry.Name+"/ca.crt", registry.CA.Content))
+	}
+	return append(files, node.Config(Mirrors+registry.Name+"/hosts.toml", hosts.String()))
+}
+
+// withLogins adds the registries' logins to containerd's configuration, which hosts.toml has no place for.
+func withLogins(cluster *model.Cluster, config node.File) node.File {
+	for _, registry := range cluster.Registries {
+		if registry.Username == "" {
+			continue
+		}
+		name := registry.Name
+		if name == "docker.io" {
+			name = "registry-1.docker.io"
+		}
+		config.Mode, config.Secret = 0o600, true
+		config.Text += fmt.Sprintf("\n[plugins.'io.containerd.cri.v1.images'.registry.configs.%q.auth]\nauth = %q\n", name,
+			base64.StdEncoding.EncodeToString([]byte(registry.Username+":"+registry.Password())))
+	}
+	return config
+}
