@@ -33,11 +33,11 @@ page:
 	CGO_ENABLED=0 go test -tags e2e -count=1 ./internal/inspect/page
 
 test: lab-tools shells unit page
-	@kit/need.sh ip nft
+	@kit/need.sh ip nft openssl
 	export CGO_ENABLED=0; $(LAB_TEST) -short -timeout 70m
 
 e2e: lab-tools page
-	@kit/need.sh ip nft git time
+	@kit/need.sh ip nft openssl git time
 	export CGO_ENABLED=0; $(LAB_TEST) -timeout 480m
 
 bench: lab-tools

@@ -9,6 +9,7 @@ kubernetes=1.34.3
 # The release before it, to upgrade from.
 earlier=1.33.4
 traefik=3.7.1
+gateway_api=1.6.3
 debian_packages=busybox,conntrack,ipset,iptables,keepalived,netbase,nftables
 
 cache="${SLIPWAY_CACHE:?run this through make}/kit"
@@ -72,7 +73,11 @@ for part in kubernetes earlier; do
   echo "${!part}" >"$stage/$part/VERSION"
 done
 
-source=$(go -C "$cache" mod download -json k8s.io/kubernetes@v$kubernetes | sed -n 's/^\t"Dir": "\(.*\)",$/\1/p')/build/pause
+source_of() { go -C "$cache" mod download -json "$1" | sed -n 's/^\t"Dir": "\(.*\)",$/\1/p'; }
+install -D -m 0644 -t "$stage/gateway-api" "$(source_of sigs.k8s.io/gateway-api@v$gateway_api)"/config/crd/standard/*.yaml
+echo $gateway_api >"$stage/gateway-api/VERSION"
+
+source=$(source_of k8s.io/kubernetes@v$kubernetes)/build/pause
 sed -n 's/^TAG ?= //p' "$source/Makefile" >"$stage/pause/VERSION"
 gcc -Os -s -static -DVERSION="v$(cat "$stage/pause/VERSION")" -o "$stage/pause/pause" "$source/linux/pause.c"
 prefix=$(./conda.sh traefik=$traefik)
@@ -87,6 +92,8 @@ tool crictl sigs.k8s.io/cri-tools 0 '' '-X sigs.k8s.io/cri-tools/pkg/version.Ver
 tool etcd go.etcd.io/etcd/server/v3 0 '' ''
 tool flannel-cni github.com/containernetworking/plugins 0 '' ''
 tool coredns github.com/coredns/coredns 0 grpcnotrace ''
+tool addons/metrics-server sigs.k8s.io/metrics-server 0 grpcnotrace '' manifests/base/{deployment,service,rbac,apiservice}.yaml
+tool addons/local-path github.com/rancher/local-path-provisioner 0 grpcnotrace '' deploy/local-path-storage.yaml
 
 # These two share one module and one set of flags, so that Kubernetes' client is compiled once for both.
 tags=netgo,osusergo,grpcnotrace

@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
-# deb.sh PACKAGE unpacks one of Debian's packages into the cache, and prints the folder. Installing it would start its service.
+# deb.sh PACKAGE... unpacks Debian's packages into one folder of the cache, and prints that. Installing them would start their services.
 set -euo pipefail
-folder="${SLIPWAY_CACHE:?run this through make}/debs/$1"
+folder="${SLIPWAY_CACHE:?run this through make}/debs/$(IFS=+; echo "$*")"
 if [ ! -e "$folder" ]; then
   mkdir -p "$folder.partial"
-  (cd "$folder.partial" && { apt-get download -qq "$1" || { apt-get update -qq && apt-get download -qq "$1"; }; } && dpkg-deb --extract "$1"_*.deb . && rm "$1"_*.deb) >&2
+  (
+    cd "$folder.partial"
+    apt-get download -qq "$@" || { apt-get update -qq && apt-get download -qq "$@"; }
+    for deb in ./*.deb; do dpkg-deb --extract "$deb" . && rm "$deb"; done
+  ) >&2
   mv "$folder.partial" "$folder"
 fi
 echo "$folder"

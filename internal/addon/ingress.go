@@ -8,10 +8,15 @@ import (
 	"slices"
 	"strconv"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 // IngressLabel marks an ingress controller's Service and the IngressClasses that it serves.
@@ -50,4 +55,42 @@ func PoolAddress(service *corev1.Service) (string, error) {
 		return given[0].IP, nil
 	}
 	return "", errors.New("the Service " + service.Namespace + "/" + service.Name + " has no address; if the pools are full, make one larger")
+}
+
+// HasAddress is the Ready of an ingress controller.
+func HasAddress(ctx context.Context, api *kube.Reader) error {
+	_, err := IngressAddress(ctx, api)
+	return err
+}
+
+// Expose makes a Service the ingress controller's own.
+func Expose(cluster *model.Cluster, controller string, front *corev1.Service) {
+	metav1.SetMetaDataLabel(&front.ObjectMeta, IngressLabel, controller)
+	front.Spec.Type = corev1.ServiceTypeNodePort
+	if slices.ContainsFunc(cluster.LoadBalancer.Pools, func(pool spec.Pool) bool { return ptr.Deref(pool.AutoAssign, true) }) {
+		front.Spec.Type = corev1.ServiceTypeLoadBalancer
+	}
+}
+
+// Spread runs two pods of an ingress controller, on two nodes if there are two.
+func Spread(cluster *model.Cluster, deployment *appsv1.Deployment) {
+	deployment.Spec.Replicas = new(int32(min(2, len(cluster.WorkloadNodes()))))
+	pod := &deployment.Spec.Template.Spec
+	pod.PriorityClassName, pod.Tolerations = "system-cluster-critical", cluster.AnyNodeTolerations()
+	pod.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: deployment.Spec.Selector}}
+}
+
+// DefaultTLS is the name of the Secret with the file's certificate.
+const DefaultTLS = "slipway-default-tls"
+
+// TLSSecret is nil when the file has no certificate.
+func TLSSecret(cluster *model.Cluster, namespace string) *corev1.Secret {
+	pair := cluster.Ingress.TLS
+	if pair.Certificate.Path == "" {
+		return nil
+	}
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: DefaultTLS}, Type: corev1.SecretTypeTLS,
+		Data: map[string][]byte{corev1.TLSCertKey: []byte(pair.Certificate.Content), corev1.TLSPrivateKeyKey: []byte(pair.Key.Content)},
+	}
 }

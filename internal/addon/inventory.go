@@ -34,12 +34,7 @@ type Entry struct {
 }
 
 func (e Entry) object() *unstructured.Unstructured {
-	item := new(unstructured.Unstructured)
-	item.SetAPIVersion(e.APIVersion)
-	item.SetKind(e.Kind)
-	item.SetNamespace(e.Namespace)
-	item.SetName(e.Name)
-	return item
+	return Named(e.APIVersion, e.Kind, e.Namespace, e.Name)
 }
 
 // is holds across versions of a kind.

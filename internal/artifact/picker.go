@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -76,6 +77,18 @@ func (p *Picker) Text(component spec.Component, name string) []byte {
 	text, err := ReadAll(p.Source, file.Blob)
 	p.keep(err)
 	return text
+}
+
+// Chart reads one of the user's remote charts.
+func (p *Picker) Chart(chart spec.Chart) []byte {
+	if p.Source == nil {
+		return nil
+	}
+	charts, _ := p.Source.Component(Charts, spec.Version{}) // the next line names what is missing
+	if _, err := charts.File(FileOf(chart), ""); err != nil {
+		p.keep(fmt.Errorf("%s has no chart %s; make one for this file with 'slipway bundle create'", p.Source.Name, chart.Origin()))
+	}
+	return p.Text(Charts, FileOf(chart))
 }
 
 // ImageName names one of a component's images, for any platform.

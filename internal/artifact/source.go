@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 
 	"github.com/opencontainers/go-digest"
 
@@ -26,10 +27,23 @@ type Wants struct {
 	Platforms []Platform
 	// Workloads are further images, as manifests name them.
 	Workloads []string
+	// Charts are the user's remote ones.
+	Charts []spec.Chart
 }
 
 // Workloads is the component that holds the images of the user's manifests.
 const Workloads spec.Component = "workloads"
+
+// Charts is the component that holds the user's remote charts.
+const Charts spec.Component = "charts"
+
+// ChartFile is the name of a component's own chart.
+const ChartFile = "chart.tgz"
+
+// FileOf is the name of a remote chart among Charts.
+func FileOf(chart spec.Chart) string {
+	return fmt.Sprintf("%s-%.12s.tgz", path.Base(chart.Chart), digest.FromString(chart.Origin()).Encoded())
+}
 
 // Source is components whose blobs are at hand.
 type Source struct {

@@ -43,6 +43,8 @@ type Component struct {
 	CheckedAgainst string       `json:"checkedAgainst"`
 	Files          []File       `json:"files,omitempty"`
 	Images         []Image      `json:"images,omitempty"`
+	// Chart is the oci:// address of its Helm chart, whose tag is its version with a v.
+	Chart string `json:"chart,omitempty"`
 }
 
 // File is a program, an archive of programs or a manifest.

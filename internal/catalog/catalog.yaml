@@ -6,11 +6,11 @@ default: 1.37.4
 # CoreDNS is the one that each kubeadm pins, as plain 'kubeadm upgrade' refuses one that it does not know.
 # etcd is the newest patch of the minor release that it pins.
 releases:
-  - {kubernetes: 1.33.13, endOfLife: "2026-06-28", versions: {etcd: 3.5.37, coredns: 1.12.0, pause: 3.10.1, crictl: 1.33.0}}
-  - {kubernetes: 1.34.13, endOfLife: "2026-10-27", versions: {etcd: 3.6.18, coredns: 1.12.1, pause: 3.10.1, crictl: 1.34.0}}
-  - {kubernetes: 1.35.12, endOfLife: "2027-02-28", versions: {etcd: 3.6.18, coredns: 1.13.1, pause: 3.10.1, crictl: 1.35.0}}
-  - {kubernetes: 1.36.8, endOfLife: "2027-06-28", versions: {etcd: 3.6.18, coredns: 1.14.2, pause: 3.10.2, crictl: 1.36.0}}
-  - {kubernetes: 1.37.4, endOfLife: "2027-10-28", versions: {etcd: 3.7.5, coredns: 1.14.6, pause: 3.10.2, crictl: 1.37.0}}
+  - {kubernetes: 1.33.13, endOfLife: "2026-06-28", versions: {etcd: 3.5.37, coredns: 1.12.0, pause: 3.10.1, crictl: 1.33.0, metrics-server: 0.8.1}}
+  - {kubernetes: 1.34.13, endOfLife: "2026-10-27", versions: {etcd: 3.6.18, coredns: 1.12.1, pause: 3.10.1, crictl: 1.34.0, metrics-server: 0.9.1}}
+  - {kubernetes: 1.35.12, endOfLife: "2027-02-28", versions: {etcd: 3.6.18, coredns: 1.13.1, pause: 3.10.1, crictl: 1.35.0, metrics-server: 0.9.1}}
+  - {kubernetes: 1.36.8, endOfLife: "2027-06-28", versions: {etcd: 3.6.18, coredns: 1.14.2, pause: 3.10.2, crictl: 1.36.0, metrics-server: 0.9.1}}
+  - {kubernetes: 1.37.4, endOfLife: "2027-10-28", versions: {etcd: 3.7.5, coredns: 1.14.6, pause: 3.10.2, crictl: 1.37.0, metrics-server: 0.9.1}}
 
 components:
   - name: kubernetes
@@ -103,3 +103,102 @@ components:
     checkedAgainst: docker-library/official-images `library/busybox`
     images:
       - {name: busybox, reference: "docker.io/library/busybox:{version}"}
+  - name: kube-vip
+    version: 1.2.3
+    checkedAgainst: kube-vip/kube-vip `pkg/kubevip/config_generator.go`
+    images:
+      - {name: kube-vip, reference: "ghcr.io/kube-vip/kube-vip:v{version}"}
+  - name: calico
+    version: 3.32.1
+    checkedAgainst: projectcalico/calico `manifests/tigera-operator.yaml`; tigera/operator `pkg/components/calico.go` and `images.go`
+    files:
+      - url: https://raw.githubusercontent.com/projectcalico/calico/v{version}/manifests/tigera-operator.yaml
+        pins:
+          3.32.1: sha256:f18e073794207d372606bc3ea6f8fd73972f86d6828f4ba666dfe0d4aa8ab07f
+      - url: https://raw.githubusercontent.com/projectcalico/calico/v{version}/manifests/operator-crds.yaml
+        pins:
+          3.32.1: sha256:192f8b2d934ef24b62e86b7e1a6e1762d1c8af26a916f78057bc13fa5ed60f71
+    images:
+      - {name: operator, reference: "quay.io/tigera/operator:v1.42.3"}
+      - {name: node, reference: "quay.io/calico/node:v{version}"}
+      - {name: cni, reference: "quay.io/calico/cni:v{version}"}
+      - {name: typha, reference: "quay.io/calico/typha:v{version}"}
+      - {name: kube-controllers, reference: "quay.io/calico/kube-controllers:v{version}"}
+  - name: ingress-nginx
+    version: 1.15.1
+    checkedAgainst: kubernetes/ingress-nginx `deploy/static/provider/baremetal/deploy.yaml`
+    files:
+      - url: https://raw.githubusercontent.com/kubernetes/ingress-nginx/controller-v{version}/deploy/static/provider/baremetal/deploy.yaml
+        pins:
+          1.15.1: sha256:16b9b62df45b8ed8f1ecaed0341d583b3360e4b63c41fe00413f6a1fa2f95bec
+    images:
+      - {name: controller, reference: "registry.k8s.io/ingress-nginx/controller:v{version}"}
+      - {name: kube-webhook-certgen, reference: "registry.k8s.io/ingress-nginx/kube-webhook-certgen:v1.6.9"}
+  - name: gateway-api
+    version: 1.6.3
+    checkedAgainst: kubernetes-sigs/gateway-api `config/crd/standard`; traefik/traefik `pkg/provider/kubernetes/gateway/client.go`
+    files:
+      - url: https://raw.githubusercontent.com/kubernetes-sigs/gateway-api/v{version}/config/crd/standard/gateway.networking.k8s.io_gatewayclasses.yaml
+        pins:
+          1.6.3: sha256:d32070cb6930273a07c5ca183135712b1918cc140c6d9b6cef441cdf0e562345
+      - url: https://raw.githubusercontent.com/kubernetes-sigs/gateway-api/v{version}/config/crd/standard/gateway.networking.k8s.io_gateways.yaml
+        pins:
+          1.6.3: sha256:905c89d8fefaab9088bf9d0a8d47ebd7ec4e653a914d4bfaa575a7716f07a828
+      - url: https://raw.githubusercontent.com/kubernetes-sigs/gateway-api/v{version}/config/crd/standard/gateway.networking.k8s.io_httproutes.yaml
+        pins:
+          1.6.3: sha256:a89d17ff5ed060fa0eac015524f9252bb291f616412c13ac8cb952ed9c25c5ad
+      - url: https://raw.githubusercontent.com/kubernetes-sigs/gateway-api/v{version}/config/crd/standard/gateway.networking.k8s.io_grpcroutes.yaml
+        pins:
+          1.6.3: sha256:a96b307008290c194ad346f9bb9346dd560c12e4d4e7dfbdbe7d2fb5e812d62e
+      - url: https://raw.githubusercontent.com/kubernetes-sigs/gateway-api/v{version}/config/crd/standard/gateway.networking.k8s.io_tlsroutes.yaml
+        pins:
+          1.6.3: sha256:b9277b755ee0f33dd245d3497ba842922ff2e2efe5070b0911e58d072d55ed9c
+      - url: https://raw.githubusercontent.com/kubernetes-sigs/gateway-api/v{version}/config/crd/standard/gateway.networking.k8s.io_referencegrants.yaml
+        pins:
+          1.6.3: sha256:ff8db85aaacc91fb4096975afb5782540572bf2f04842a258094cd7f50c7f38a
+      - url: https://raw.githubusercontent.com/kubernetes-sigs/gateway-api/v{version}/config/crd/standard/gateway.networking.k8s.io_backendtlspolicies.yaml
+        pins:
+          1.6.3: sha256:d9824b82db284bdea67d2eb0297952be51e0e7a394f02daef0d6f3fefa5d01c0
+  - name: metrics-server
+    checkedAgainst: kubernetes-sigs/metrics-server `manifests/base` and `manifests/components/release`
+    files:
+      - url: https://raw.githubusercontent.com/kubernetes-sigs/metrics-server/v{version}/manifests/base/deployment.yaml
+        pins:
+          0.8.1: sha256:18970227f17d0c6cb8e7a4a1cdde847117703afd3b0777badf8a006cfea252c2
+          0.9.0: sha256:18970227f17d0c6cb8e7a4a1cdde847117703afd3b0777badf8a006cfea252c2
+          0.9.1: sha256:18970227f17d0c6cb8e7a4a1cdde847117703afd3b0777badf8a006cfea252c2
+      - url: https://raw.githubusercontent.com/kubernetes-sigs/metrics-server/v{version}/manifests/base/service.yaml
+        pins:
+          0.8.1: sha256:1ce19a57f4769906255c3410a38a01fb0f803e21976ce160f506a90638cbb5c7
+          0.9.0: sha256:1ce19a57f4769906255c3410a38a01fb0f803e21976ce160f506a90638cbb5c7
+          0.9.1: sha256:1ce19a57f4769906255c3410a38a01fb0f803e21976ce160f506a90638cbb5c7
+      - url: https://raw.githubusercontent.com/kubernetes-sigs/metrics-server/v{version}/manifests/base/rbac.yaml
+        pins:
+          0.8.1: sha256:510be174d47ae7d05ae6908ccb7ca7111008f18b5d1a920ebc6de6582c23b854
+          0.9.0: sha256:510be174d47ae7d05ae6908ccb7ca7111008f18b5d1a920ebc6de6582c23b854
+          0.9.1: sha256:510be174d47ae7d05ae6908ccb7ca7111008f18b5d1a920ebc6de6582c23b854
+      - url: https://raw.githubusercontent.com/kubernetes-sigs/metrics-server/v{version}/manifests/base/apiservice.yaml
+        pins:
+          0.8.1: sha256:03266df7891b56dfffebb855a031b524ed20c6736846417ccd491dd91c6c0ec3
+          0.9.0: sha256:03266df7891b56dfffebb855a031b524ed20c6736846417ccd491dd91c6c0ec3
+          0.9.1: sha256:03266df7891b56dfffebb855a031b524ed20c6736846417ccd491dd91c6c0ec3
+    images:
+      - {name: metrics-server, reference: "registry.k8s.io/metrics-server/metrics-server:v{version}"}
+  - name: local-path
+    version: 0.0.37
+    checkedAgainst: rancher/local-path-provisioner `deploy/local-path-storage.yaml`
+    files:
+      - url: https://raw.githubusercontent.com/rancher/local-path-provisioner/v{version}/deploy/local-path-storage.yaml
+        pins:
+          0.0.37: sha256:9781b39c24f3f651bd6d6e41b561e04e4904bbdb6d4f8c7a6009df3a702dcd65
+    images:
+      - {name: local-path, reference: "docker.io/rancher/local-path-provisioner:v{version}"}
+  - name: cert-manager
+    version: 1.21.3
+    checkedAgainst: cert-manager/cert-manager `deploy/charts/cert-manager`, its `README.template.md` and `values.yaml`
+    chart: oci://quay.io/jetstack/charts/cert-manager
+    images:
+      - {name: controller, reference: "quay.io/jetstack/cert-manager-controller:v{version}"}
+      - {name: webhook, reference: "quay.io/jetstack/cert-manager-webhook:v{version}"}
+      - {name: cainjector, reference: "quay.io/jetstack/cert-manager-cainjector:v{version}"}
+      - {name: acmesolver, reference: "quay.io/jetstack/cert-manager-acmesolver:v{version}"}

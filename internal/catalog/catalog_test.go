@@ -46,6 +46,9 @@ func TestEveryAddress(t *testing.T) {
 				for _, image := range component.Images {
 					lines = append(lines, image.Reference)
 				}
+				if component.Chart != "" {
+					lines = append(lines, fmt.Sprint(component.Chart, ":v", component.Version))
+				}
 			}
 		}
 		fmt.Fprintf(&list, "# %s\n%s\n", release.Kubernetes, strings.Join(slices.Compact(slices.Sorted(slices.Values(lines))), "\n"))
@@ -74,6 +77,9 @@ func TestManualHasEveryPattern(t *testing.T) {
 		}
 		for _, image := range component.Images {
 			patterns = append(patterns, "`"+image.Reference+"`")
+		}
+		if component.Chart != "" {
+			patterns = append(patterns, "`"+component.Chart+":v{version}`")
 		}
 		text += fmt.Sprintf("| %s | %s | %s |\n", component.Name, strings.Join(patterns, "<br>"), component.CheckedAgainst)
 	}

@@ -55,7 +55,7 @@ func (a *app) loadHosts(output format) (*spec.File, error) {
 }
 
 func (a *app) withoutManifests(file *spec.File, output format) (validate.Result, error) {
-	file.Manifests = nil
+	file.Manifests, file.Charts = nil, nil
 	input := validate.Parsed(file, time.Now())
 	a.secrets.Add(input.Secrets()...)
 	return input, a.stopOnError(input.Findings, output)

@@ -55,9 +55,6 @@ func (s *Site) Plan(ctx context.Context, request Request) (*Plan, error) {
 
 // checkedBuild judges the hosts, and starts a build for the plan's version.
 func (s *Site) checkedBuild(ctx context.Context, result *Plan, live map[string]*corev1.Node, request Request) (*build, error) {
-	if findings := unbuildable(s.file); len(findings) > 0 {
-		return nil, refuse(findings...)
-	}
 	cluster, err := s.model(result.Version)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
@@ -81,7 +82,7 @@ func (g *build) whole() error {
 	if len(g.site.controlMembers()) == 0 {
 		// The founder is the host where a founding was cut short, else the first.
 		m := planes[max(0, slices.IndexFunc(planes, func(m *machine) bool { return m.held.Record.Founder }))]
-		open = g.found(m, "Create the control plane", g.installer.Found(g.nodeOf(m), m.held, g.vipFiles(m)), latest)
+		open = g.found(m, "Create the control plane", g.installer.Found(g.nodeOf(m), m.held, g.vipFilesWith(m, g.site.distribution.Layout().FirstLogin)), latest)
 		planes = filter(planes, func(other *machine) bool { return other != m })
 	} else {
 		open = g.makeWay(latest)
@@ -114,6 +115,10 @@ func (g *build) found(m *machine, title string, task node.Task, latest progress)
 	step := g.onHost(m, title, task, latest[m]...)
 	step.Await = func(ctx context.Context) error { return g.site.findSponsor(ctx, apiPatience, []*machine{m}) }
 	latest[m] = []*plan.Step{g.holdVIP(m, step)}
+	// A pod that changes its login lets go of the address for a moment, and joins need it.
+	if layout := g.site.distribution.Layout(); !reflect.DeepEqual(g.vipFilesWith(m, layout.FirstLogin), g.vipFiles(m)) {
+		return g.awaitEndpoint(g.awaitVIP(m, latest[m][0]))
+	}
 	return step
 }
 
@@ -134,11 +139,15 @@ func (g *build) joinPlanes(planes []*machine, latest progress, last *plan.Step) 
 
 // vipFiles is empty when the file has no VIP.
 func (g *build) vipFiles(m *machine) node.Files {
+	return g.vipFilesWith(m, g.site.distribution.Layout().Login)
+}
+
+func (g *build) vipFilesWith(m *machine, login string) node.Files {
 	provider := g.site.vip()
 	if provider == nil || m.isWorker() {
 		return nil
 	}
-	files, err := provider.Files(g.cluster, g.nodeOf(m), g.picker, g.site.distribution.Layout().StaticPods)
+	files, err := provider.Files(g.cluster, g.nodeOf(m), g.picker, g.site.distribution.Layout().StaticPods, login)
 	g.errs = append(g.errs, err)
 	return files
 }

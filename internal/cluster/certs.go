@@ -3,10 +3,12 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/pki"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/rules"
@@ -54,6 +56,13 @@ func (s *Site) Renew(ctx context.Context, request Request) (*Plan, error) {
 	} else if last, err = g.mayRestart(ctx, planes); err != nil {
 		return nil, err
 	}
+	cluster, err := s.model(s.liveVersion())
+	if err != nil {
+		return nil, err
+	}
+	if serves && cluster.SignedKubelets {
+		last = g.approve(chosen, false, last)
+	}
 	for _, m := range planes {
 		if last = g.relogin(m, last); serves {
 			last = g.stepBack(m, last)
@@ -70,6 +79,9 @@ func (s *Site) Renew(ctx context.Context, request Request) (*Plan, error) {
 		renewed := last
 		if m.isWorker() {
 			renewed = g.relogin(m, last)
+		}
+		if !serves && cluster.SignedKubelets {
+			renewed = g.approve([]*machine{m}, true, renewed)
 		}
 		if renewed != last || !serves {
 			g.gate(m, nil, renewed)
@@ -96,4 +108,20 @@ func (s *Site) issue(ctx context.Context, user, group string, until time.Time) (
 		return pki.Pair{}, err
 	}
 	return ca.Issue(user, group, until)
+}
+
+// signKubelets gives nil where the kubelets sign their own certificates.
+func (g *build) signKubelets(machines []*machine, starting bool, after ...*plan.Step) *plan.Step {
+	if !g.cluster.SignedKubelets {
+		return nil
+	}
+	return g.approve(machines, starting, after...)
+}
+
+func (g *graph) approve(machines []*machine, starting bool, after ...*plan.Step) *plan.Step {
+	task := kube.Serving{Nodes: map[string]netip.Addr{}, Starting: starting, Wait: g.request.Wait}
+	for _, m := range machines {
+		task.Nodes[m.Name] = m.Address
+	}
+	return g.inCluster("Approve the kubelets' certificates", task, nil, after...)
 }

@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
 
+	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/facts"
@@ -32,7 +34,9 @@ func (s *Site) model(version spec.Version) (*model.Cluster, error) {
 	cluster.Ports = s.distribution.Ports(cluster.Cluster)
 	for _, part := range append(addons, network) {
 		cluster.Ports, cluster.Modules = append(cluster.Ports, part.Ports...), append(cluster.Modules, part.Modules...)
+		cluster.SignedKubelets = cluster.SignedKubelets || part.SignedKubelets
 	}
+	cluster.OwnPlugins = cmp.Or(networks[cluster.Network.CNI], new(addon.Network)).OwnPlugins
 	cluster.Modules = linux.Modules(cluster.Network.ProxyMode, cluster.Modules)
 	return cluster, err
 }

@@ -6,8 +6,13 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
+	"github.com/slipway-k8s/slipway/internal/addon/calico"
+	"github.com/slipway-k8s/slipway/internal/addon/certmanager"
 	"github.com/slipway-k8s/slipway/internal/addon/flannel"
+	"github.com/slipway-k8s/slipway/internal/addon/localpath"
 	"github.com/slipway-k8s/slipway/internal/addon/metallb"
+	"github.com/slipway-k8s/slipway/internal/addon/metricsserver"
+	"github.com/slipway-k8s/slipway/internal/addon/nginx"
 	"github.com/slipway-k8s/slipway/internal/addon/traefik"
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
@@ -18,15 +23,16 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 	"github.com/slipway-k8s/slipway/internal/vip"
 	"github.com/slipway-k8s/slipway/internal/vip/keepalived"
+	"github.com/slipway-k8s/slipway/internal/vip/kubevip"
 )
 
-// These lists are the only place where the workflows name a part. A choice of the file that is missing here is refused.
+// These lists are the only place where the workflows name a part.
 var (
 	distributions      = map[spec.Distribution]distro.Distribution{spec.Kubeadm: kubeadm.Distribution{}}
-	vipProviders       = map[spec.VIPProvider]*vip.Provider{spec.VIPKeepalived: &keepalived.Provider, spec.VIPNone: nil}
-	networks           = map[spec.CNI]*addon.Network{spec.CNIFlannel: &flannel.Network, spec.CNINone: nil}
-	ingressControllers = map[spec.IngressController]addon.Builder{spec.IngressTraefik: traefik.Build, spec.IngressNone: nil}
-	extras             = map[spec.Addon]addon.Builder{}
+	vipProviders       = map[spec.VIPProvider]*vip.Provider{spec.VIPKeepalived: &keepalived.Provider, spec.VIPKubeVIP: &kubevip.Provider, spec.VIPNone: nil}
+	networks           = map[spec.CNI]*addon.Network{spec.CNIFlannel: &flannel.Network, spec.CNICalico: &calico.Network, spec.CNINone: nil}
+	ingressControllers = map[spec.IngressController]addon.Builder{spec.IngressTraefik: traefik.Build, spec.IngressNginx: nginx.Build, spec.IngressNone: nil}
+	extras             = map[spec.Addon]addon.Extra{spec.AddonMetricsServer: metricsserver.Extra, spec.AddonLocalPath: localpath.Extra, spec.AddonCertManager: certmanager.Extra}
 	loadBalancer       = addon.Builder(metallb.Build)
 )
 
@@ -41,8 +47,8 @@ func addonsOf(file *spec.Cluster) (builders []addon.Builder) {
 	if controller := ingressControllers[file.Ingress.Controller]; controller != nil {
 		builders = append(builders, controller)
 	}
-	for _, name := range file.Addons {
-		builders = append(builders, extras[name])
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(file.Addons))) {
+		builders = append(builders, extras[name].Build)
 	}
 	return builders
 }
@@ -62,7 +68,7 @@ func describe(cluster *model.Cluster, picker *artifact.Picker) (network addon.Ad
 // rangeFinders are for every pod network, as a cluster that someone else built may have any.
 func rangeFinders() (finders []facts.RangeFinder) {
 	for _, network := range networks {
-		if network != nil {
+		if network != nil && network.Range.Range != nil {
 			finders = append(finders, network.Range)
 		}
 	}
@@ -75,28 +81,13 @@ func listed[Choice comparable, Part any](parts map[Choice]Part, choice Choice) b
 }
 
 // Unsupported names what the file may say and this Slipway cannot build.
-// An adopted cluster may have those parts already, which only a plan finds out.
-func Unsupported(file *spec.File) rules.Findings {
-	return filter(unbuildable(file), func(f rules.Finding) bool {
-		return !file.Adopt || !slices.Contains([]string{"controlPlane.vip", "network.cni", "ingress.controller", "loadBalancer.bgp"}, f.Subject)
-	})
-}
-
-func unbuildable(file *spec.File) (findings rules.Findings) {
+func Unsupported(file *spec.File) (findings rules.Findings) {
 	refuse := func(unsupported bool, subject, what, fix string) {
 		if unsupported {
 			findings = append(findings, rules.At(file, rules.Error, "not-supported", subject, "This Slipway cannot build "+what+".", fix))
 		}
 	}
-	distribution, plane, controller := file.Kubernetes.Distribution, file.ControlPlane, file.Ingress.Controller
-	refuse(!listed(distributions, distribution), "kubernetes.distribution", fmt.Sprint("a cluster with ", distribution), "Use kubeadm.")
-	refuse(!listed(vipProviders, plane.VIP), "controlPlane.vip", fmt.Sprint("a VIP with ", plane.VIP), "Use keepalived, or none with an outside balancer.")
-	refuse(!listed(networks, file.Network.CNI), "network.cni", fmt.Sprint("a pod network with ", file.Network.CNI), "Use flannel, or none and install your own.")
-	refuse(!listed(ingressControllers, controller), "ingress.controller", fmt.Sprint("an ingress with ", controller), "Use traefik, which also serves the class nginx.")
-	refuse(len(file.LoadBalancer.BGP.Peers) > 0, "loadBalancer.bgp", "a load balancer with BGP", "Remove it, and the pools are announced in layer 2.")
-	for i, name := range file.Addons {
-		refuse(!listed(extras, name), fmt.Sprintf("addons[%d]", i), fmt.Sprint("the add-on ", name), "Put upstream's manifest for it under manifests.")
-	}
+	refuse(!listed(distributions, file.Kubernetes.Distribution), "kubernetes.distribution", fmt.Sprint("a cluster with ", file.Kubernetes.Distribution), "Use kubeadm.")
 	for i, host := range file.Hosts {
 		refuse(host.OS != spec.Linux, rules.HostSubject(i, "os"), "Windows nodes, such as "+host.Name, "Take the host out of the file.")
 	}

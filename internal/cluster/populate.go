@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/chart"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -22,6 +24,9 @@ import (
 // sits out retries. Only the nodes that run workloads hold it up, so it goes on while the control plane grows.
 func (g *build) populate(joined progress) {
 	last, others := g.mark(joined, true), g.mark(joined, false)
+	joining := slices.ContainsFunc(g.chosen, func(m *machine) bool { return !m.isMember() })
+	// Until then no log can be read, and so no failure explained.
+	last = cmp.Or(g.signKubelets(g.chosen, joining, last, others), last)
 	if len(g.request.Limit) > 0 {
 		g.awaitNodes("Wait for the nodes", g.chosenNodes(), last, others)
 		return
@@ -45,10 +50,13 @@ func (g *build) populate(joined progress) {
 	// Only now have their pods somewhere to go.
 	last = g.departAll(filter(g.departures, (*departure).isLiveWorker), last)
 
-	growing := slices.ContainsFunc(g.chosen, func(m *machine) bool { return !m.isMember() })
-	ready := []*plan.Step{g.inCluster("Start DNS", dnsSpread{growing, len(g.cluster.Nodes) == 1}, g.workloads(dnsServers()), last)}
+	ready := []*plan.Step{g.inCluster("Start DNS", dnsSpread{joining, len(g.cluster.Nodes) == 1}, g.workloads(dnsServers()), last)}
 	for _, part := range g.addons {
 		ready = append(ready, g.stages(part, last))
+	}
+	for _, entry := range g.cluster.Charts {
+		release := chart.Open(g.site.file, entry, g.picker)
+		ready = []*plan.Step{g.stage(addon.Stage{Title: "Install the chart " + entry.Name, Task: chart.Install{Release: release, Wait: g.request.Wait}, Made: release.Workloads}, ready...)}
 	}
 	if len(g.request.Manifests) > 0 && !manifestsFirst {
 		ready = []*plan.Step{g.manifests(ready...)}
@@ -92,18 +100,32 @@ func (g *build) anyNodeReady() bool {
 
 func (g *build) stages(part addon.Addon, last *plan.Step) *plan.Step {
 	for _, stage := range part.Stages {
-		task := stage.Task
-		if task == nil {
-			task = kube.Objects{Items: stage.Items}
-		}
-		last = g.inCluster(stage.Title, task, func(ctx context.Context, api *kube.Reader) error {
-			if err := api.AwaitWorkloads(ctx, g.request.Wait, stage.Items, g.excused()...); err != nil || stage.Ready == nil {
-				return err
-			}
-			return await.Until(ctx, g.request.Wait, func(ctx context.Context) error { return stage.Ready(ctx, api) })
-		}, last)
+		last = g.stage(stage, last)
 	}
 	return last
+}
+
+func (g *build) stage(stage addon.Stage, after ...*plan.Step) *plan.Step {
+	task := stage.Task
+	if task == nil {
+		task = kube.Objects{Items: stage.Items}
+	}
+	return g.inCluster(stage.Title, task, func(ctx context.Context, api *kube.Reader) (err error) {
+		var made []*unstructured.Unstructured
+		if stage.Made != nil {
+			err = await.Until(ctx, g.request.Wait, func(ctx context.Context) (err error) {
+				made, err = stage.Made(ctx, api)
+				return err
+			})
+		}
+		if err == nil {
+			err = api.AwaitWorkloads(ctx, g.request.Wait, append(made, stage.Items...), g.excused()...)
+		}
+		if err != nil || stage.Ready == nil {
+			return err
+		}
+		return await.Until(ctx, g.request.Wait, func(ctx context.Context) error { return stage.Ready(ctx, api) })
+	}, after...)
 }
 
 func (g *build) workloads(items []*unstructured.Unstructured) func(context.Context, *kube.Reader) error {

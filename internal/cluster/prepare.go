@@ -120,7 +120,7 @@ func (g *build) tidy(m *machine, after []*plan.Step) {
 	leftovers := node.Leftovers{Under: append([]string{linux.Mirrors}, etcd.ScheduleFiles...), Keep: linux.RuntimeTools(g.cluster, g.nodeOf(m), g.picker).With(g.vipFiles(m))}
 	for _, provider := range vipProviders {
 		if provider != nil {
-			leftovers.Under = append(leftovers.Under, provider.Folder+"/", provider.Manifest(g.site.distribution.Layout().StaticPods))
+			leftovers.Under = append(leftovers.Under, provider.Paths(g.site.distribution.Layout().StaticPods)...)
 		}
 	}
 	if m.isControlPlane() && g.cluster.Snapshots.Keep > 0 {

@@ -19,7 +19,7 @@ import (
 // Render gives the text files of a first apply, as hosts/NAME/PATH and addons/NAME.yaml. It needs no host, and source may be nil.
 // They come from the very graph that apply would run, over hosts that are taken to be facts.Plain.
 func Render(file *spec.File, source *artifact.Source) (files node.Files, err error) {
-	if findings := unbuildable(file); len(findings) > 0 {
+	if findings := Unsupported(file); len(findings) > 0 {
 		return nil, refuse(findings...)
 	}
 	g, err := dryBuild(file, source)

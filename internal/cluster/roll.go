@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/node/linux"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/vip"
 )
 
 // upgrading reports whether any API server has another version than the plan's.
@@ -44,6 +46,7 @@ func (g *build) makeWay(latest progress) (last *plan.Step) {
 			last = g.yield(d.machine, last)
 		}
 	}
+	last = g.retireVIPs(members, latest, last)
 	for _, m := range members {
 		last = g.onHost(m, "Give the API's certificate its names", g.installer.Names(g.nodeOf(m)), append(latest[m], last)...)
 		last = g.restartVIP(m, last)
@@ -54,6 +57,19 @@ func (g *build) makeWay(latest progress) (last *plan.Step) {
 			last = g.awaitEndpoint(last)
 		}
 		last = g.onHost(m, "Store the cluster's settings", g.installer.Store(g.nodeOf(m), m.held, g.site.sponsorship), last)
+	}
+	return last
+}
+
+// retireVIPs comes before any new holder starts, as two programs would take the address from each other.
+func (g *build) retireVIPs(members []*machine, latest progress, last *plan.Step) *plan.Step {
+	for _, name := range slices.Sorted(maps.Keys(vipProviders)) {
+		if provider := vipProviders[name]; provider != nil && g.site.vip() != nil && provider != g.site.vip() {
+			for _, m := range members {
+				retire := vip.Retire{Provider: *provider, StaticPods: g.site.distribution.Layout().StaticPods, Address: g.cluster.ControlPlane.VIPAddress}
+				last = g.onHost(m, "Stop "+provider.Name, retire, append(latest.of(members), last)...)
+			}
+		}
 	}
 	return last
 }
@@ -100,13 +116,13 @@ func (g *build) restartVIP(m *machine, after *plan.Step) *plan.Step {
 func (g *build) awaitVIP(m *machine, after *plan.Step) *plan.Step {
 	return g.Add(plan.Step{Host: m.Name, Title: "Wait for " + g.site.vip().Name, Await: func(ctx context.Context) error {
 		return await.Until(ctx, g.request.Wait, func(ctx context.Context) error {
-			return g.site.vip().Runs(ctx, g.site.reader(), g.cluster, g.nodeOf(m), g.picker)
+			return g.site.vip().Runs(ctx, g.site.reader(), g.cluster, g.nodeOf(m), g.picker, g.site.distribution.Layout().Login)
 		})
 	}}, after)
 }
 
 func (g *build) awaitEndpoint(after *plan.Step) *plan.Step {
-	return g.Add(plan.Step{Title: "Wait for the new endpoint", Await: func(ctx context.Context) error {
+	return g.Add(plan.Step{Title: "Wait for the endpoint", Await: func(ctx context.Context) error {
 		sponsor, own := g.site.sponsored()
 		api, err := own.Via(func(ctx context.Context) (net.Conn, error) {
 			return sponsor.connection.Dial(ctx, g.cluster.ControlPlane.Endpoint.String())
@@ -177,12 +193,13 @@ func (g *build) rollNodes(members []*machine, size int, latest progress, after .
 			t.kubelet = g.onHost(m, "Update the kubelet", g.kubeletOf(m), refresh, t.runtime, g.displace(m, refresh))
 			t.kubelet.Independent = true
 		}
+		signed := g.signKubelets([]*machine{m}, true, refresh, t.runtime, t.kubelet)
 		gate := g.gate(m, func(node *corev1.Node) error {
 			if running := kubeletVersion(node); running != g.cluster.Version && !g.leavesKubelet(m) {
 				return fmt.Errorf("its kubelet still reports %s", running)
 			}
 			return nil
-		}, refresh, t.runtime, t.kubelet)
+		}, refresh, t.runtime, t.kubelet, signed)
 		uncordon := g.onNode(m.Name, "Uncordon", kube.Uncordon(m.Name), gate)
 
 		cordoned := cmp.Or(g.live[m.Name], new(corev1.Node)).Annotations[kube.Cordoned] != ""
@@ -190,6 +207,9 @@ func (g *build) rollNodes(members []*machine, size int, latest progress, after .
 		refresh.When = func() bool { return t.takeover || updated() }
 		gate.When = func() bool { return cordoned || changed(last, t.runtime, t.kubelet)() }
 		uncordon.When = func() bool { return cordoned || drain != nil && t.upgrades() }
+		if signed != nil {
+			signed.Host, signed.When = m.Name, gate.When
+		}
 		if drain != nil {
 			drain.When = t.upgrades
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/chart"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
@@ -25,7 +26,7 @@ func wantsOf(file *spec.File, version spec.Version, platforms []artifact.Platfor
 	if err != nil {
 		return artifact.Wants{}, err
 	}
-	return artifact.Wants{Components: g.picker.Asked(), Versions: versionsOf(file, version), Platforms: slices.Compact(slices.Sorted(slices.Values(platforms)))}, nil
+	return artifact.Wants{Components: g.picker.Asked(), Charts: file.RemoteCharts(), Versions: versionsOf(file, version), Platforms: slices.Compact(slices.Sorted(slices.Values(platforms)))}, nil
 }
 
 // supply gets the artifacts for the platforms that the hosts have.
@@ -44,7 +45,7 @@ func (s *Site) supply(ctx context.Context, supplier artifact.Supplier, version s
 	return &artifact.Picker{Source: source, Versions: wants.Versions}, err
 }
 
-// Gather gets all that a file needs on some platforms, with the images of its manifests. It needs no host.
+// Gather gets all that a file needs on some platforms, with the images of its manifests and charts. It needs no host.
 func Gather(ctx context.Context, file *spec.File, objects []manifest.Object, supplier artifact.Supplier, platforms []artifact.Platform) (*artifact.Source, error) {
 	version, err := supplier.Kubernetes(file.Kubernetes.Version)
 	if err != nil {
@@ -53,6 +54,18 @@ func Gather(ctx context.Context, file *spec.File, objects []manifest.Object, sup
 	wants, err := wantsOf(file, version, platforms)
 	if err != nil {
 		return nil, err
+	}
+	// Only a chart's output says which images it runs.
+	charts, err := supplier.Supply(ctx, artifact.Wants{Charts: wants.Charts})
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range file.Charts {
+		rendered, err := chart.Open(file, entry, &artifact.Picker{Source: charts}).Render(version)
+		if err != nil {
+			return nil, err
+		}
+		objects = slices.Concat(objects, rendered)
 	}
 	wants.Workloads = manifest.Images(objects)
 	return supplier.Supply(ctx, wants)

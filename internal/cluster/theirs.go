@@ -12,6 +12,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/node"
@@ -70,14 +71,22 @@ func (s *Site) theirParts(ctx context.Context, live map[string]*corev1.Node) ([]
 	}
 	unless := func(none bool, title string) string { return map[bool]string{false: title}[none] }
 	cni, controller := s.file.Network.CNI, s.file.Ingress.Controller
-	return []theirPart{
+	parts := []theirPart{
 		{spec.PartCNI, unless(cni == spec.CNINone, "a pod network"), string(cni), slices.ContainsFunc(slices.Collect(maps.Values(live)), isReady),
 			func(c *spec.Cluster) { c.Network.CNI = spec.CNINone }},
 		{spec.PartLoadBalancer, unless(len(s.file.LoadBalancer.Pools) == 0, "a load balancer"), "metallb", len(pools) > 0,
 			func(c *spec.Cluster) { c.LoadBalancer = spec.LoadBalancer{} }},
 		{spec.PartIngress, unless(controller == spec.IngressNone, "an ingress controller"), string(controller), len(classes.Items) > 0,
 			func(c *spec.Cluster) { c.Ingress.Controller = spec.IngressNone }},
-	}, cmp.Or(classesErr, err)
+	}
+	for _, name := range s.file.Addons {
+		sign := extras[name].Sign.DeepCopy()
+		found := s.reader().Get(ctx, client.ObjectKeyFromObject(sign), sign)
+		err, parts = cmp.Or(err, client.IgnoreNotFound(found)), append(parts, theirPart{spec.Part(name), string(name), string(name), found == nil, func(c *spec.Cluster) {
+			c.Addons = filter(c.Addons, func(other spec.Addon) bool { return other != name })
+		}})
+	}
+	return parts, cmp.Or(classesErr, err)
 }
 
 // mayClaim keeps a second pod network from being put beside the first.

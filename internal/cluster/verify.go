@@ -23,7 +23,12 @@ func (s *Site) Verify(ctx context.Context, image string) (verify.Report, error) 
 	_, api := s.sponsored()
 	target := verify.Target{File: &s.file.Cluster, API: api, Image: image, RouteTo: s.routeTo}
 	if network := networks[s.file.Network.CNI]; network != nil {
-		target.PodTraffic = network.Traffic(s.file.Network)
+		if target.PodTraffic, target.Policies = network.Traffic(s.file.Network), network.Policies; !network.Policies {
+			target.NoPolicies = string(s.file.Network.CNI) + " enforces no NetworkPolicy: the API takes them, and they block nothing"
+		}
+	}
+	if len(s.routers()) > 0 {
+		target.Sessions = s.sessions
 	}
 	return verify.Run(ctx, target)
 }

@@ -63,6 +63,8 @@ type Outline struct {
 type Layout struct {
 	// StaticPods is the folder whose pods a node runs without an API.
 	StaticPods string
+	// Login is the admin's kubeconfig. FirstLogin works before a new cluster has given that its rights.
+	Login, FirstLogin string
 	// Database is etcd's file, and KubeletLogin the kubelet's certificate.
 	Database, KubeletLogin string
 	// Data is all that it makes, for a reset.

@@ -118,7 +118,20 @@ func (c *Client) jobs(wants artifact.Wants) (components []artifact.Component, jo
 				})
 			}
 		}
+		if known.Chart != "" {
+			add(func(ctx context.Context) (artifact.Component, error) {
+				return c.chart(ctx, artifact.ChartFile, spec.Chart{Chart: known.Chart, Version: "v" + known.Version.String()})
+			})
+		}
 		components = append(components, artifact.Component{Name: name, Version: known.Version})
+	}
+	for i, chart := range wants.Charts {
+		if name := artifact.FileOf(chart); !slices.ContainsFunc(wants.Charts[:i], func(other spec.Chart) bool { return artifact.FileOf(other) == name }) {
+			add(func(ctx context.Context) (artifact.Component, error) { return c.chart(ctx, name, chart) })
+		}
+	}
+	if len(wants.Charts) > 0 {
+		components = append(components, artifact.Component{Name: artifact.Charts})
 	}
 	for _, given := range wants.Workloads {
 		add(func(ctx context.Context) (artifact.Component, error) { return c.workload(ctx, given, wants.Platforms) })

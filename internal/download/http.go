@@ -168,11 +168,15 @@ func (w watched) Read(p []byte) (int, error) {
 }
 
 // text fetches something small.
-func (c *Client) text(ctx context.Context, client *http.Client, address string, accept ...string) (text []byte, header http.Header, err error) {
+func (c *Client) text(ctx context.Context, client *http.Client, address string, accept ...string) ([]byte, http.Header, error) {
+	return c.textUpTo(ctx, client, address, largestText, accept...)
+}
+
+func (c *Client) textUpTo(ctx context.Context, client *http.Client, address string, limit int64, accept ...string) (text []byte, header http.Header, err error) {
 	err = c.retry(ctx, address, func() (bool, error) {
 		return false, get(ctx, client, address, http.Header{"Accept": accept}, func(response *http.Response, body io.Reader) (err error) {
 			header = response.Header
-			text, err = io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(body), largestText))
+			text, err = io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(body), limit))
 			return err
 		})
 	})

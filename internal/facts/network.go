@@ -147,3 +147,8 @@ func (n Network) Upstream() (servers []netip.Addr) {
 	// Resolvers read no more than three.
 	return servers[:min(len(servers), 3)]
 }
+
+// HasSession reports whether the answer to host.AskBGP has a connection with a router.
+func HasSession(answer string, router netip.Addr) bool {
+	return slices.ContainsFunc(strings.Fields(answer), func(field string) bool { return strings.HasPrefix(field, router.String()+":") })
+}

@@ -38,7 +38,7 @@ var (
 	// AskKernel gives "NAME present", "NAME loadable" or "NAME missing" for each feature.
 	AskKernel = Question{`feature() { if [ -e /sys/module/$1 ] || [ -e "$2" ] || grep -qsw $1 /proc/filesystems "/lib/modules/$release/modules.builtin"; then echo $1 present
 		elif modprobe --dry-run --quiet $1; then echo $1 loadable; else echo $1 missing; fi; }
-		read -r release </proc/sys/kernel/osrelease; feature overlay; feature br_netfilter /proc/sys/net/bridge; feature vxlan; feature ip_vs /proc/net/ip_vs
+		read -r release </proc/sys/kernel/osrelease; feature overlay; feature br_netfilter /proc/sys/net/bridge; feature vxlan; feature ipip; feature ip_vs /proc/net/ip_vs
 		if [ -e /sys/fs/cgroup/memory ] || grep -qsw memory /sys/fs/cgroup/cgroup.controllers; then echo memory present; else echo memory missing; fi`}
 	// AskSysctlsAtBoot gives the files in the order in which systemd applies them.
 	AskSysctlsAtBoot = Question{`PATH=/usr/lib/systemd:/lib/systemd systemd-sysctl --cat-config --no-pager`}
@@ -57,12 +57,15 @@ var (
 	// AskFirewall gives the name of the firewall that is on, then what it lets in.
 	AskFirewall = Question{`if [ -e /etc/ufw ] && grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf; then echo ufw; ufw show added
 		elif [ -e /run/firewalld ] && systemctl is-active --quiet firewalld; then echo firewalld; firewall-cmd --permanent --zone=trusted --list-sources; firewall-cmd --permanent --list-ports; fi`}
-	AskCertificates = Question{`set -- /etc/kubernetes/*.conf /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /var/lib/kubelet/pki/kubelet-client-current.pem; ` + publicParts}
+	AskCertificates = Question{`set -- /etc/kubernetes/*.conf /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /var/lib/kubelet/pki/kubelet-client-current.pem
+		if grep -qs '^serverTLSBootstrap: true' /etc/kubernetes/kubelet.conf.d/*.conf; then set -- "$@" /var/lib/kubelet/pki/kubelet-server-current.pem; fi; ` + publicParts}
 	// AskServiceAddresses gives kube-proxy's rules for load-balancer addresses.
 	AskServiceAddresses = Question{`iptables-save -t nat | grep -E '(loadbalancer|external) IP'; nft list map ip kube-proxy service-ips | grep -E ': goto external-'; ip -oneline -4 address show kube-ipvs0`}
 	// AskSnapshots gives the time of each scheduled snapshot, and of the schedule itself.
 	AskSnapshots = Question{`set -- /etc/systemd/system/slipway-snapshot.timer; [ -e "$1" ] && stat -c %Y "$1" ` + SnapshotFolder + `/etcd-*.db`}
 	AskPrograms  = Question{`cat /proc/[0-9]*/comm`}
+	// AskBGP gives the open connections of BGP.
+	AskBGP = Question{`ss --no-header --numeric --ipv4 --tcp state established '( sport = :179 or dport = :179 )'`}
 	// AskServices describes every service that systemd has loaded.
 	AskServices = Question{`systemctl show --all --property=Id,ActiveState,MainPID,ExecStart,FragmentPath,DropInPaths,EnvironmentFiles '*.service'`}
 )

@@ -69,7 +69,8 @@ type Reader struct {
 type Client struct {
 	*Reader
 	client.Writer
-	config *rest.Config
+	subresources client.SubResourceClientConstructor
+	config       *rest.Config
 	// evicting keeps two drains from each taking one of a workload's last two pods.
 	evicting sync.Mutex
 }
@@ -110,6 +111,9 @@ func FromFile(path string) (*Client, error) {
 // Server is the URL at which the client finds the API.
 func (c *Client) Server() string { return c.config.Host }
 
+// Config is for a library that makes clients of its own.
+func (c *Client) Config() *rest.Config { return rest.CopyConfig(c.config) }
+
 // Login is the client's own certificate, in PEM. It is empty for one that logs in another way.
 func (c *Client) Login() []byte { return c.config.CertData }
 
@@ -131,7 +135,7 @@ func clientOf(config *rest.Config) (*Client, error) {
 		return nil, err
 	}
 	core, err := coreclient.NewForConfigAndClient(config, connections)
-	return &Client{Reader: &Reader{full, client.NewDryRunClient(full), core}, Writer: full, config: config}, err
+	return &Client{Reader: &Reader{full, client.NewDryRunClient(full), core}, Writer: full, subresources: full, config: config}, err
 }
 
 // Ready returns nil when the API server says that it is ready and etcd answers.

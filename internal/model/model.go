@@ -25,6 +25,10 @@ type Cluster struct {
 	// Ports and Modules are what the distribution and the add-ons need of nodes.
 	Ports   []Port
 	Modules []string
+	// SignedKubelets is true when an add-on checks the kubelets' certificates, and OwnPlugins when the pod network brings the CNI plugins.
+	SignedKubelets, OwnPlugins bool
+	// PodsForward is true when the distribution has pods that forward packets.
+	PodsForward bool
 }
 
 // Node is one host of the file.

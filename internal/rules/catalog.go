@@ -76,6 +76,7 @@ var Catalog = []Rule{
 	{"target-port-unknown", "F L", "A Service targets a port name that no selected container has.", "Use a name that they have, or the number.", false, nil},
 	{"ingress-backend-missing", "F L", "An Ingress names a Service or port that does not exist.", "Use the Service's name and its own port.", false, nil},
 	{"ingress-class-missing", "L", "An Ingress names a class that does not exist, or none where there is no default.", "Name a class that exists.", false, nil},
+	{"ingress-retired", "F", "ingress-nginx was retired in March 2026, and gets no more security fixes.", "Use Traefik, which serves the class nginx and its common annotations.", false, nil},
 	{"windows-unsupported", "F", "Windows as a control-plane host, or with k3s.", "Make it a worker of a kubeadm cluster.", false, nil},
 	{"windows-vxlan", "F", "With Windows hosts, flannel needs a VNI of 4096 or more and UDP port 4789.", "Leave both out of the file.", false, nil},
 	{"daemonset-without-os", "F", "A DaemonSet selects no operating system, in a cluster with Windows nodes.", "Add a node selector for Linux.", false, nil},

@@ -21,7 +21,7 @@ type Input struct {
 
 // fileRules must cope with a file whose broken values are left at zero.
 var fileRules = []func(Input) Findings{
-	duplicateHost, noControlPlane, evenControlPlane, endpointRequired, versionUnsupported, unknownWaiver, bgpPeerTwice, proxyExceptions,
+	duplicateHost, noControlPlane, evenControlPlane, endpointRequired, versionUnsupported, unknownWaiver, bgpPeerTwice, proxyExceptions, ingressRetired,
 	windowsUnsupported, windowsVXLAN, daemonSetWithoutOS,
 }
 

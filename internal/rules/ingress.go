@@ -82,3 +82,11 @@ func ingressClassMissing(s Site) (findings Findings) {
 	}
 	return findings
 }
+
+func ingressRetired(in Input) Findings {
+	if in.Ingress.Controller != spec.IngressNginx {
+		return nil
+	}
+	return Findings{At(in.File, Warning, "ingress-retired", "ingress.controller", "ingress-nginx was retired in March 2026. Its last release gets no more security fixes.",
+		"Use traefik, which also serves the class nginx.")}
+}

@@ -85,7 +85,7 @@ func (l *layout) addFile(file *spec.File) {
 		for j, addresses := range pool.Addresses {
 			if addresses.IsValid() {
 				at := placeIn(file, fmt.Sprintf("loadBalancer.pools[%d].addresses[%d]", i, j))
-				pools = append(pools, claim{Range: addresses, place: at, label: poolLabel(addresses, pool.Name), layer2: len(file.LoadBalancer.BGP.Peers) == 0})
+				pools = append(pools, claim{Range: addresses, place: at, label: poolLabel(addresses, pool.Name), layer2: pool.Announce != spec.AnnounceBGP})
 			}
 		}
 	}

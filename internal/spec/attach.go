@@ -8,6 +8,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const maxAttachment = 1 << 20
@@ -24,12 +27,24 @@ func (a *Attachment) UnmarshalText(text []byte) error {
 // MarshalText implements encoding.TextMarshaler.
 func (a Attachment) MarshalText() ([]byte, error) { return []byte(a.Path), nil }
 
+// Text is Content as UTF-8, with no byte order mark.
+func (a Attachment) Text() string {
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), a.Content) // what does not decode fails where it is parsed
+	return text
+}
+
 // Attach reads the attachments. Commands that use none do without, so that the cluster file alone is enough for them.
 func (f *File) Attach() {
 	for i := range f.Registries {
 		subject, ca := fmt.Sprintf("registries[%d].ca", i), &f.Registries[i].CA
 		if f.attach(subject, ca) && (!x509.NewCertPool().AppendCertsFromPEM([]byte(ca.Content)) || privateKey.MatchString(ca.Content)) {
 			f.invalid(subject, quote(ca.Path)+" is not a file of certificates.", "Name a PEM file that holds the CA's certificate, and no key.")
+		}
+	}
+	f.attachKeyPair("ingress.tls", &f.Ingress.TLS)
+	for i, chart := range f.Charts {
+		for j := range chart.ValuesFiles {
+			f.attach(fmt.Sprintf("charts[%d].valuesFiles[%d]", i, j), &chart.ValuesFiles[j])
 		}
 	}
 	for subject, system := range f.systems() {

@@ -22,6 +22,9 @@ func (f *File) foldNames() {
 	for i := range f.LoadBalancer.Pools {
 		f.LoadBalancer.Pools[i].Name = strings.ToLower(f.LoadBalancer.Pools[i].Name)
 	}
+	for i, chart := range f.Charts {
+		f.Charts[i].Name, f.Charts[i].Namespace = strings.ToLower(chart.Name), strings.ToLower(chart.Namespace)
+	}
 	for i := range f.Registries {
 		f.Registries[i].Name = strings.ToLower(f.Registries[i].Name)
 	}
@@ -60,6 +63,10 @@ func (f *File) checkValues() {
 	}
 	f.checkNetwork()
 	f.checkPools()
+	f.checkBGP("loadBalancer.bgp", f.LoadBalancer.BGP)
+	f.checkBGP("network.calico.bgp", f.Network.Calico.BGP)
+	f.checkIngress()
+	f.checkCharts()
 	for i, path := range f.Manifests {
 		f.expect(path != "" && !strings.Contains(path, "://"), fmt.Sprintf("manifests[%d]", i), path, "Name a file or folder. Download a remote manifest first.")
 	}
@@ -132,6 +139,7 @@ func (f *File) checkPools() {
 			f.invalid(subject+".addresses", "The pool has no addresses.", "Add a range, or remove the pool.")
 		}
 		ranges += len(pool.Addresses)
+		f.checkAnnouncement(subject, pool)
 	}
 	if ranges > MaxRanges {
 		f.invalid("loadBalancer.pools", fmt.Sprintf("The pools list %d ranges, and the limit is %d.", ranges, MaxRanges), "Join neighbouring addresses into ranges.")
@@ -147,7 +155,7 @@ func (f *File) checkPulling() {
 			f.invalid(subject+".name", fmt.Sprintf("The registry %s is listed twice.", quote(registry.Name)), "List all its mirrors in one entry.")
 		}
 		f.expect(!strings.Contains(registry.Username, ":") && valueForm.MatchString(registry.Username), subject+".username", "…", "Write a login name.")
-		f.expect(variableForm.MatchString(registry.PasswordEnv), subject+".passwordEnv", "…", "Write the name of a variable, such as REGISTRY_PASSWORD, and not the password.")
+		f.expectVariable(subject, registry.PasswordEnv)
 		if (registry.Username == "") != (registry.PasswordEnv == "") {
 			f.invalid(subject, "A login needs both username and passwordEnv.", "Give both, or neither.")
 		}
@@ -183,6 +191,10 @@ func (f *File) expect(ok bool, subject, value, fix string) {
 		return
 	}
 	f.invalid(subject, fmt.Sprintf("%s cannot be %s.", subject, quote(value)), fix)
+}
+
+func (f *File) expectVariable(subject, name string) {
+	f.expect(variableForm.MatchString(name), subject+".passwordEnv", "…", "Write the name of a variable, such as MY_PASSWORD, and not the password.")
 }
 
 func (f *File) expectAtMost(subject string, value, limit int) {

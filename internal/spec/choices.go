@@ -103,6 +103,17 @@ const (
 
 func (Encapsulation) choices() []string { return names(CalicoVXLAN, CalicoIPIP, CalicoNone) }
 
+// Announcement is how the network learns where a pool's addresses are.
+type Announcement string
+
+// The announcements.
+const (
+	AnnounceLayer2 Announcement = "layer2"
+	AnnounceBGP    Announcement = "bgp"
+)
+
+func (Announcement) choices() []string { return names(AnnounceLayer2, AnnounceBGP) }
+
 // IngressController serves Ingress objects.
 type IngressController string
 
@@ -122,21 +133,24 @@ type Addon string
 const (
 	AddonMetricsServer Addon = "metrics-server"
 	AddonLocalPath     Addon = "local-path"
+	AddonCertManager   Addon = "cert-manager"
 )
 
-func (Addon) choices() []string { return names(AddonMetricsServer, AddonLocalPath) }
+func (Addon) choices() []string { return names(AddonMetricsServer, AddonLocalPath, AddonCertManager) }
 
 // Part is something that an adopted cluster may have from other hands.
 type Part string
 
-// The parts.
+// The parts. Each Addon is one too.
 const (
 	PartCNI          Part = "cni"
 	PartLoadBalancer Part = "load-balancer"
 	PartIngress      Part = "ingress"
 )
 
-func (Part) choices() []string { return names(PartCNI, PartLoadBalancer, PartIngress) }
+func (Part) choices() []string {
+	return append(names(PartCNI, PartLoadBalancer, PartIngress), Addon("").choices()...)
+}
 
 // Component is an upstream program with a version of its own.
 type Component string
@@ -156,10 +170,19 @@ const (
 	ComponentMetalLB    Component = "metallb"
 	ComponentTraefik    Component = "traefik"
 	ComponentBusybox    Component = "busybox"
+
+	ComponentKubeVIP       Component = "kube-vip"
+	ComponentCalico        Component = "calico"
+	ComponentIngressNginx  Component = "ingress-nginx"
+	ComponentGatewayAPI    Component = "gateway-api"
+	ComponentMetricsServer Component = "metrics-server"
+	ComponentLocalPath     Component = "local-path"
+	ComponentCertManager   Component = "cert-manager"
 )
 
 func (Component) choices() []string {
 	return names(ComponentKubernetes, ComponentContainerd, ComponentRunc, ComponentCNIPlugins, ComponentCrictl,
 		ComponentEtcd, ComponentCoreDNS, ComponentPause, ComponentKeepalived, ComponentFlannel,
-		ComponentMetalLB, ComponentTraefik, ComponentBusybox)
+		ComponentMetalLB, ComponentTraefik, ComponentBusybox, ComponentKubeVIP, ComponentCalico, ComponentIngressNginx,
+		ComponentGatewayAPI, ComponentMetricsServer, ComponentLocalPath, ComponentCertManager)
 }

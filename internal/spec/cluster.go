@@ -39,6 +39,8 @@ type Cluster struct {
 	Ingress Ingress `json:"ingress,omitzero"`
 	// Addons are optional extras.
 	Addons []Addon `json:"addons,omitempty"`
+	// Charts are Helm releases, installed in order after the add-ons.
+	Charts []Chart `json:"charts,omitempty"`
 	// Manifests are files, folders or kustomizations to apply last, relative to this file.
 	Manifests []string `json:"manifests,omitempty"`
 	// Registries configures how nodes pull images.
@@ -168,6 +170,8 @@ type Peer struct {
 	Address netip.Addr `json:"address"`
 	// ASN is the router's AS number.
 	ASN int64 `json:"asn"`
+	// PasswordEnv is the variable of the environment that holds the session's password.
+	PasswordEnv string `json:"passwordEnv,omitempty"`
 }
 
 // Flannel configures flannel.
@@ -194,12 +198,48 @@ type Pool struct {
 	Name string `json:"name"`
 	// Addresses are ranges, CIDRs or single addresses.
 	Addresses []Range `json:"addresses"`
+	// Announce defaults to bgp when the load balancer has peers, and to layer2 otherwise.
+	Announce Announcement `json:"announce,omitempty"`
+	// Interfaces are the only ones on which nodes answer for it in layer 2.
+	Interfaces []string `json:"interfaces,omitempty"`
+	// AutoAssign is true by default. With false, only a Service that names the pool or an address gets one of it.
+	AutoAssign *bool `json:"autoAssign,omitempty"`
 }
 
 // Ingress chooses the ingress controller.
 type Ingress struct {
 	// Controller defaults to traefik when the file has a pool, and to none otherwise.
 	Controller IngressController `json:"controller,omitempty"`
+	// Gateway installs the Gateway API, with a Gateway that Traefik serves.
+	Gateway bool `json:"gateway,omitempty"`
+	// TLS is served for the names that have no certificate of their own.
+	TLS KeyPair `json:"tls,omitzero"`
+}
+
+// KeyPair is a certificate and its key.
+type KeyPair struct {
+	// Certificate is a PEM file with the whole chain, relative to this file.
+	Certificate Attachment `json:"certificate"`
+	// Key is a PEM file, relative to this file.
+	Key Attachment `json:"key"`
+}
+
+// Chart is a Helm release.
+type Chart struct {
+	// Name is the release's.
+	Name string `json:"name"`
+	// Namespace defaults to the name, and is made if need be.
+	Namespace string `json:"namespace,omitempty"`
+	// Chart is a folder or archive relative to this file, an oci:// address, or a name in the repository.
+	Chart string `json:"chart"`
+	// Repository is the URL of a chart repository.
+	Repository string `json:"repository,omitempty"`
+	// Version is the exact version of a chart that is not on this machine.
+	Version string `json:"version,omitempty"`
+	// ValuesFiles are YAML files, relative to this file. A later one wins.
+	ValuesFiles []Attachment `json:"valuesFiles,omitempty"`
+	// Values win over those files.
+	Values Patch `json:"values,omitempty"`
 }
 
 // Registry configures how nodes pull from one registry.

@@ -24,6 +24,9 @@ func (f *File) decode(node *yaml.Node, target reflect.Value, subject string) {
 	case isNull(node):
 	case target.Type() == reflect.TypeFor[Patch]():
 		f.decodePatch(node, target, subject)
+	case target.Kind() == reflect.Pointer:
+		target.Set(reflect.New(target.Type().Elem()))
+		f.decode(node, target.Elem(), subject)
 	case !isText && target.Kind() == reflect.Struct:
 		f.decodeStruct(node, target, subject)
 	case target.Kind() == reflect.Map:

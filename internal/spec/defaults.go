@@ -39,7 +39,13 @@ func (f *File) fillDefaults() {
 	}
 	f.defaultControlPlane()
 	f.defaultNetwork()
-	if len(f.LoadBalancer.Pools) > 0 {
+	for i, pool := range f.LoadBalancer.Pools {
+		f.LoadBalancer.Pools[i].Announce = f.LoadBalancer.announcement(pool)
+	}
+	for i, chart := range f.Charts {
+		f.Charts[i].Namespace = cmp.Or(chart.Namespace, chart.Name)
+	}
+	if len(f.LoadBalancer.Pools) > 0 || f.Ingress.Gateway || f.Has("ingress.tls") {
 		f.Ingress.Controller = cmp.Or(f.Ingress.Controller, IngressTraefik)
 	}
 	f.Ingress.Controller = cmp.Or(f.Ingress.Controller, IngressNone)
@@ -94,4 +100,11 @@ func (f *File) defaultNetwork() {
 		Port:    cmp.Or(network.Flannel.Port, port),
 	}
 	network.Calico.Encapsulation = cmp.Or(network.Calico.Encapsulation, CalicoVXLAN)
+}
+
+func (l LoadBalancer) announcement(pool Pool) Announcement {
+	if len(l.BGP.Peers) > 0 {
+		return cmp.Or(pool.Announce, AnnounceBGP)
+	}
+	return cmp.Or(pool.Announce, AnnounceLayer2)
 }

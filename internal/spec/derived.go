@@ -67,8 +67,18 @@ func (c *Cluster) Secrets() []string {
 	for _, registry := range c.Registries {
 		secrets = append(secrets, registry.Password())
 	}
+	for _, peer := range slices.Concat(c.LoadBalancer.BGP.Peers, c.Network.Calico.BGP.Peers) {
+		secrets = append(secrets, peer.Password())
+	}
 	patches := c.Kubernetes.Patches
-	for _, patch := range []Patch{patches.Kubeadm, patches.Kubelet, patches.KubeProxy, patches.K3s} {
+	documents := []Patch{patches.Kubeadm, patches.Kubelet, patches.KubeProxy, patches.K3s}
+	for _, chart := range c.Charts {
+		documents = append(documents, chart.Values)
+		for _, file := range chart.ValuesFiles {
+			documents = append(documents, Patch(file.Text()))
+		}
+	}
+	for _, patch := range documents {
 		var root yaml.Node
 		if yaml.Unmarshal([]byte(patch), &root) == nil {
 			secrets = append(secrets, secretValues(&root)...)

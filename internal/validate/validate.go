@@ -4,9 +4,11 @@ package validate
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/chart"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/spec"
@@ -31,13 +33,20 @@ func File(path string, now time.Time) (Result, error) {
 
 // Passwords finds the variables that the file names and that are not set. Only commands that use them need them.
 func Passwords(file *spec.File) (findings rules.Findings) {
-	for i, registry := range file.Registries {
-		if registry.PasswordEnv != "" && registry.Password() == "" {
-			findings = append(findings, rules.At(file, rules.Error, "invalid-value", fmt.Sprintf("registries[%d].passwordEnv", i),
-				"The variable "+registry.PasswordEnv+" is not set.", "Export it, with the password for "+registry.Name+"."))
+	need := func(subject, variable, whose string) {
+		if variable != "" && os.Getenv(variable) == "" {
+			findings = append(findings, rules.At(file, rules.Error, "invalid-value", subject+".passwordEnv", "The variable "+variable+" is not set.", "Export it, with the password for "+whose+"."))
 		}
 	}
-	return findings
+	for i, registry := range file.Registries {
+		need(fmt.Sprintf("registries[%d]", i), registry.PasswordEnv, registry.Name)
+	}
+	for subject, bgp := range map[string]spec.BGP{"loadBalancer.bgp": file.LoadBalancer.BGP, "network.calico.bgp": file.Network.Calico.BGP} {
+		for i, peer := range bgp.Peers {
+			need(fmt.Sprintf("%s.peers[%d]", subject, i), peer.PasswordEnv, "the router "+peer.Address.String())
+		}
+	}
+	return findings.Sorted()
 }
 
 // Parsed is File for one that has been read.
@@ -55,6 +64,13 @@ func Parsed(file *spec.File, now time.Time) Result {
 				fmt.Sprintf("The manifests cannot be read: %v.", err), "Correct the path. It is relative to the cluster file."))
 		}
 		result.add(subject, objects, problems)
+	}
+	for i, entry := range file.Charts {
+		// What the parser has reported would only be reported again.
+		if err := chart.Check(file, entry); err != nil && len(file.Problems) == 0 {
+			result.Findings = append(result.Findings, rules.At(file, rules.Error, "invalid-value", fmt.Sprintf("charts[%d]", i),
+				fmt.Sprintf("The chart %s cannot be used: %v.", entry.Name, err), "Correct the chart or its values. Paths are relative to the cluster file."))
+		}
 	}
 	result.Findings = append(result.Findings, rules.OnFiles(rules.Input{File: file, Objects: result.Objects, Now: now})...)
 	result.Findings = result.Findings.Waive(file.Waive).Sorted()

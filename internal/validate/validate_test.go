@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/tools/txtar"
+
+	"github.com/slipway-k8s/slipway/internal/rules"
 )
 
 var today = time.Date(2026, time.September, 1, 0, 0, 0, 0, time.UTC)
@@ -111,6 +113,17 @@ func TestSecretsOfManifests(t *testing.T) {
 	for _, want := range []string{"MARKED-literal", "MARKED-env", "MARKED-string"} {
 		if !slices.Contains(secrets, want) {
 			t.Errorf("%s is not among %q", want, secrets)
+		}
+	}
+}
+
+func TestExamples(t *testing.T) {
+	paths, _ := filepath.Glob("../../examples/stacks/*.yaml")
+	for _, path := range append(paths, "../../examples/demo/cluster.yaml") {
+		result, err := File(path, today)
+		findings := slices.DeleteFunc(result.Findings, func(f rules.Finding) bool { return f.Rule == "ingress-retired" })
+		if err != nil || len(findings) > 0 || len(paths) == 0 {
+			t.Errorf("%s: %v %+v", path, err, findings)
 		}
 	}
 }

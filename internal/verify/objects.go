@@ -46,7 +46,7 @@ func (p *probes) ownNamespace() *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: p.namespace, Labels: map[string]string{kube.ManagedBy: kube.Slipway}}}
 }
 
-// probeSet serves a mark, by which an answer is known to be this run's, and a large file.
+// servers serve a mark, by which an answer is known to be this run's, and a large file.
 func (p *probes) servers() *appsv1.DaemonSet {
 	const serve = `echo "$1" >/site/mark; head -c "$2" /dev/urandom >/site/large; exec httpd -f -p 8080 -h /site`
 	pod := corev1.PodSpec{

@@ -76,6 +76,11 @@ type Target struct {
 	Image string
 	// PodTraffic is what the pod network sends between nodes, for a hint about firewalls.
 	PodTraffic string
+	// Policies is true when the pod network must enforce NetworkPolicy, and NoPolicies says why it will not. With neither, that is tried.
+	Policies   bool
+	NoPolicies string
+	// Sessions says which BGP sessions are up. It is nil when the file has no router.
+	Sessions func(context.Context) (string, error)
 	// RouteTo chooses the route to a host:port. It is nil without a file.
 	RouteTo func(address string) Route
 }
@@ -142,7 +147,15 @@ func Run(ctx context.Context, target Target) (report Report, err error) {
 		}
 	}
 	running.Wait()
-	report.Checks = slices.Concat(report.Checks, []Check{network}, rest)
+	policy := Check{"network-policy", Skipped, "it needs a working pod network"}
+	if startErr == nil && network.Result != Failed {
+		sent, err := probes.networkPolicy(ctx)
+		policy = outcome(policy.Name, sent, err)
+	}
+	report.Checks = slices.Concat(report.Checks, []Check{network}, rest, []Check{policy})
+	if target.Sessions != nil {
+		report.Checks = append(report.Checks, check(ctx, "bgp", target.Sessions))
+	}
 	report.Matrix = append(report.Matrix, probes.matrix...)
 	return report, nil
 }

@@ -20,16 +20,16 @@ import (
 
 // Provider is one way to hold the address: a static pod on each control-plane host.
 type Provider struct {
-	// Name is the pod's, and Folder holds the files that it mounts.
+	// Name is the pod's, and Folder holds the files that it mounts, if it has any.
 	Name, Folder string
 	Images       []artifact.ImageName
-	// Pod gives a node's pod, and the files that it mounts.
-	Pod func(*model.Cluster, model.Node, *artifact.Picker) (*corev1.Pod, node.Files)
+	// Pod gives a node's pod, and the files that it mounts. login is the path of an admin's kubeconfig on the host.
+	Pod func(cluster *model.Cluster, n model.Node, picker *artifact.Picker, login string) (*corev1.Pod, node.Files)
 }
 
 // Files are a node's files, with the pod last so that it finds the others.
-func (p Provider) Files(cluster *model.Cluster, n model.Node, picker *artifact.Picker, staticPods string) (node.Files, error) {
-	pod, files := p.Pod(cluster, n, picker)
+func (p Provider) Files(cluster *model.Cluster, n model.Node, picker *artifact.Picker, staticPods, login string) (node.Files, error) {
+	pod, files := p.Pod(cluster, n, picker, login)
 	pod.APIVersion, pod.Kind, pod.Namespace, pod.Name = "v1", "Pod", metav1.NamespaceSystem, p.Name
 	pod.Spec.HostNetwork, pod.Spec.PriorityClassName = true, "system-node-critical"
 	// A static pod gets no priority from its class.
@@ -41,12 +41,20 @@ func (p Provider) Files(cluster *model.Cluster, n model.Node, picker *artifact.P
 // Manifest is the path of the pod's file.
 func (p Provider) Manifest(staticPods string) string { return staticPods + "/" + p.Name + ".yaml" }
 
+// Paths are the starts of those of all its files.
+func (p Provider) Paths(staticPods string) []string {
+	if p.Folder == "" {
+		return []string{p.Manifest(staticPods)}
+	}
+	return []string{p.Manifest(staticPods), p.Folder + "/"}
+}
+
 // Digest is the annotation of a pod that changes with its settings.
 const Digest = "slipway/config"
 
 // Runs returns nil once a node's kubelet has started the pod as Files has it.
-func (p Provider) Runs(ctx context.Context, api *kube.Reader, cluster *model.Cluster, n model.Node, picker *artifact.Picker) error {
-	wanted, _ := p.Pod(cluster, n, picker)
+func (p Provider) Runs(ctx context.Context, api *kube.Reader, cluster *model.Cluster, n model.Node, picker *artifact.Picker, login string) error {
+	wanted, _ := p.Pod(cluster, n, picker, login)
 	var live corev1.Pod
 	err := api.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: p.Name + "-" + n.Name}, &live)
 	if err == nil && (live.Annotations[Digest] != wanted.Annotations[Digest] || live.Spec.Containers[0].Image != wanted.Spec.Containers[0].Image || !kube.PodReady(&live)) {

@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
 // Hidden is where Yield keeps the pod's file. The kubelet does not see one whose name starts with a dot.
@@ -35,4 +37,30 @@ func (p Provider) Yield(staticPods string, address netip.Addr) node.Task {
 func (p Provider) Resume(staticPods string) node.Task {
 	const script = `if [ -e "$1" ]; then rm -f "$2"; elif [ -e "$2" ]; then mv "$2" "$1"; fi`
 	return node.Commands("start "+p.Name+" again", host.Script("start "+p.Name, script, p.Manifest(staticPods), p.Hidden(staticPods)))
+}
+
+// Retire is the Task of stopping a provider that the file no longer has, before another takes the address. It leaves a pod of the user's alone.
+type Retire struct {
+	Provider
+	StaticPods string
+	Address    netip.Addr
+}
+
+// Pending implements node.Task.
+func (r Retire) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
+	if written, err := node.Written(ctx, machine); !slices.Contains(written, r.Manifest(r.StaticPods)) {
+		return nil, err
+	}
+	return []plan.Change{{Action: plan.Run, Subject: "stop " + r.Name + "; the endpoint is silent until its successor runs"}}, nil
+}
+
+// Apply implements node.Task.
+func (r Retire) Apply(ctx context.Context, machine *host.Host) error {
+	if err := r.Yield(r.StaticPods, r.Address).Apply(ctx, machine); err != nil {
+		return err
+	}
+	if err := machine.RunAll(ctx, host.Program("rm", "-f", r.Hidden(r.StaticPods))); err != nil {
+		return err
+	}
+	return node.TakeBack(ctx, machine, []string{r.Manifest(r.StaticPods)})
 }

@@ -73,8 +73,12 @@ func (k kit) programs(part string, names ...string) (files []artifact.File) {
 	return files
 }
 
-func (k kit) manifest(part, name string) []artifact.File {
-	return []artifact.File{{Name: name, Blob: must(k.bundle.Add(k.read(part, name)))}}
+// manifests are all of a part's YAML files.
+func (k kit) manifests(part string) (files []artifact.File) {
+	for _, path := range must(filepath.Glob(filepath.Join(k.stage, part, "*.y*ml"))) {
+		files = append(files, artifact.File{Name: filepath.Base(path), Blob: must(k.bundle.Add(must(os.ReadFile(path))))})
+	}
+	return files
 }
 
 func (k kit) image(name, reference string, config oci.ImageConfig, layers ...layer) artifact.Image {

@@ -75,7 +75,7 @@ func TestDemo(t *testing.T) {
 		s.sh("w1", `nft 'add table ip fault; add chain ip fault in {type filter hook input priority -10;}; add rule ip fault in ip saddr 192.168.64.23 udp dport 8472 drop'`)
 		defer s.sh("w1", "nft delete table ip fault")
 		report := decode[checks](s, s.slipway(1, "verify", "-o", "json").stdout)
-		s.equal(report.results(), "api=passed pods=passed pod-to-pod=failed service=skipped dns=skipped node-port=skipped load-balancer=skipped ingress=skipped")
+		s.equal(report.results(), "api=passed pods=passed pod-to-pod=failed service=skipped dns=skipped node-port=skipped load-balancer=skipped ingress=skipped network-policy=skipped")
 		detail := report.Checks[2].Detail
 		s.equal(fmt.Sprint(regexp.MustCompile(`\b(cp|w)\d\b`).FindAllString(detail, -1)), "[w1 w3 w3 w1]")
 		s.contains(detail, "UDP port 8472")

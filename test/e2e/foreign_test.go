@@ -93,7 +93,7 @@ hosts:
 	s.step("the healthy cluster has no finding, and passes verify", func(s site) {
 		s.awaitClear("doctor")
 		report := decode[checks](s, s.slipway(0, "verify", "--kubeconfig", "kubeconfig", "-o", "json").stdout)
-		s.equal(report.results(), "api=passed pods=passed pod-to-pod=passed service=passed dns=passed node-port=passed load-balancer=skipped ingress=skipped")
+		s.equal(report.results(), "api=passed pods=passed pod-to-pod=passed service=passed dns=passed node-port=passed load-balancer=skipped ingress=skipped network-policy=skipped")
 		s.equal(fmt.Sprint(report.Matrix), "[{cp1 w1 passed} {w1 cp1 passed}]")
 	})
 	s.step("with read-only rights, doctor lists what it skipped", func(s site) {

@@ -28,6 +28,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -166,7 +167,9 @@ func (m *mirror) layOut() {
 	renamed := kit.Source
 	renamed.Components = nil
 	for _, component := range kit.Components {
-		if strings.Contains(m.versions, string(component.Name)+":") || component.Name == spec.ComponentKubernetes && component.Version.Minor != 34 {
+		if slices.Contains([]spec.Component{spec.ComponentGatewayAPI, spec.ComponentMetricsServer, spec.ComponentLocalPath}, component.Name) {
+			continue
+		} else if strings.Contains(m.versions, string(component.Name)+":") || component.Name == spec.ComponentKubernetes && component.Version.Minor != 34 {
 			continue
 		} else if component.Name != spec.ComponentKubernetes {
 			m.versions += fmt.Sprintf("%s: %s, ", component.Name, component.Version)

@@ -20,11 +20,10 @@ import (
 // the kubelet to mount it, which happens about once a minute, or at once when the pod changes.
 type firstCertificate struct{}
 
-// Pending is empty once the webhook has let the advertisement in.
+// Pending is empty once the webhook has let any pool in.
 func (firstCertificate) Pending(ctx context.Context, api *kube.Reader) ([]plan.Change, error) {
 	if api != nil {
-		advertisement := resource("L2Advertisement", "slipway", "ipAddressPools", nil)
-		if err := api.Get(ctx, client.ObjectKeyFromObject(advertisement), advertisement); !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
+		if pools, err := api.Names(ctx, named("IPAddressPool", "").GroupVersionKind(), namespace); len(pools) > 0 || err != nil && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
 			return nil, nil // the next step reports an API that fails
 		}
 	}
@@ -32,7 +31,6 @@ func (firstCertificate) Pending(ctx context.Context, api *kube.Reader) ([]plan.C
 }
 
 func (firstCertificate) Apply(ctx context.Context, api *kube.Client) error {
-	const namespace = "metallb-system"
 	// Without this the webhook starts all the same, only later.
 	_ = await.Until(ctx, time.Minute, func(ctx context.Context) error {
 		var secret corev1.Secret

@@ -105,7 +105,7 @@ const largeDisk = 100 << 30
 
 // nodeSettings are the kubelet's settings that follow from one host's facts.
 func nodeSettings(cluster *model.Cluster, n model.Node) (string, error) {
-	settings := kubeletConfiguration{typeMeta: kubeletType, ResolvConf: n.Facts.ResolvConf()}
+	settings := kubeletConfiguration{typeMeta: kubeletType, ResolvConf: n.Facts.ResolvConf(), ServerTLSBootstrap: cluster.SignedKubelets}
 	if needsCgroupV1(cluster, n) {
 		settings.FailCgroupV1 = new(false)
 	}

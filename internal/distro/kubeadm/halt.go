@@ -47,5 +47,5 @@ func (Distribution) Layout() distro.Layout {
 	for _, name := range planeComponents {
 		data = append(data, staticPods+"/"+name+".yaml")
 	}
-	return distro.Layout{StaticPods: staticPods, Database: etcdData + "/snap/db", KubeletLogin: kubeletLogin, Data: data}
+	return distro.Layout{StaticPods: staticPods, Login: adminConf, FirstLogin: superAdminConf, Database: etcdData + "/snap/db", KubeletLogin: kubeletLogin, Data: data}
 }

@@ -53,7 +53,7 @@ func (i *installer) Store(n model.Node, held distro.Membership, sponsor distro.S
 			return err
 		}
 		_, api := sponsor()
-		return cmp.Or(i.announce(ctx, api), restartProxy(ctx, api, objects))
+		return cmp.Or(i.announce(ctx, api), restartProxy(ctx, api, objects, isIPVS(applied.proxy) != isIPVS(wanted.proxy)))
 	}}
 }
 
@@ -66,7 +66,25 @@ func (i *installer) announce(ctx context.Context, api *kube.Client) error {
 	})
 }
 
-func restartProxy(ctx context.Context, api *kube.Client, objects string) error {
+func isIPVS(settings string) bool {
+	var proxy proxyConfiguration
+	return yaml.Unmarshal([]byte(settings), &proxy) == nil && proxy.Mode == string(spec.ProxyIPVS)
+}
+
+const cleanupName = "slipway-cleanup"
+
+// withCleanup has each kube-proxy remove all of its rules before it starts. By itself it does that only from and to nftables.
+func withCleanup(pod *corev1.PodSpec, wanted bool) {
+	pod.InitContainers = slices.DeleteFunc(pod.InitContainers, func(c corev1.Container) bool { return c.Name == cleanupName })
+	if wanted {
+		cleanup := *pod.Containers[0].DeepCopy()
+		cleanup.Name, cleanup.Command = cleanupName, append(cleanup.Command, "--cleanup")
+		cleanup.LivenessProbe, cleanup.ReadinessProbe, cleanup.StartupProbe = nil, nil, nil
+		pod.InitContainers = append(pod.InitContainers, cleanup)
+	}
+}
+
+func restartProxy(ctx context.Context, api *kube.Client, objects string, cleanUp bool) error {
 	name := metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kube-proxy"}
 	for document := range strings.SplitSeq(objects, "\n---\n") {
 		var wanted corev1.ConfigMap
@@ -78,6 +96,7 @@ func restartProxy(ctx context.Context, api *kube.Client, objects string) error {
 		}
 		return kube.Edit(ctx, api, &appsv1.DaemonSet{ObjectMeta: name}, func(set *appsv1.DaemonSet) {
 			metav1.SetMetaDataAnnotation(&set.Spec.Template.ObjectMeta, "slipway/config", digest.FromString(document).String())
+			withCleanup(&set.Spec.Template.Spec, cleanUp)
 		})
 	}
 	return errors.New("kubeadm printed no ConfigMap for kube-proxy; see " + logPath)

@@ -64,6 +64,7 @@ type kubeletConfiguration struct {
 	CgroupDriver                string    `json:"cgroupDriver,omitempty"`
 	FailCgroupV1                *bool     `json:"failCgroupV1,omitempty"`
 	FailSwapOn                  *bool     `json:"failSwapOn,omitempty"`
+	ServerTLSBootstrap          bool      `json:"serverTLSBootstrap,omitempty"`
 	ResolvConf                  string    `json:"resolvConf,omitempty"`
 	EvictionHard                evictions `json:"evictionHard,omitzero"`
 	ImageGCHighThresholdPercent int       `json:"imageGCHighThresholdPercent,omitempty"`

@@ -84,6 +84,7 @@ func (c *conversion) takeNetwork(s *scope) {
 	switch chosen := plugin.oneOf("calico", "flannel", "cni", "none"); {
 	case chosen == "calico" || plugin.node == nil:
 		network.CNI, network.Calico.Encapsulation = spec.CNICalico, encapsulationOf(s)
+		network.Calico.BGP = calicoPeers(s)
 	case chosen == "flannel":
 		network.CNI = spec.CNIFlannel
 		network.Flannel = spec.Flannel{Backend: spec.FlannelBackend(s.get("flannel_backend_type").oneOf("vxlan", "host-gw")), VNI: s.get("flannel_vxlan_vni").number(), Port: s.get("flannel_vxlan_port").number()}
@@ -106,14 +107,30 @@ func encapsulationOf(s *scope) spec.Encapsulation {
 	return spec.CalicoVXLAN
 }
 
+func calicoPeers(s *scope) (bgp spec.BGP) {
+	if !s.get("peer_with_router").isOn() {
+		return bgp
+	}
+	for _, given := range s.get("peers").items() {
+		if peer := (spec.Peer{ASN: int64(given.at("as").number())}); given.at("router_id").into(&peer.Address) {
+			given.at("scope").oneOf("global")
+			bgp.Peers, bgp.ASN = append(bgp.Peers, peer), int64(s.get("global_as_num").number())
+		}
+	}
+	return bgp
+}
+
 func (c *conversion) takeLoadBalancer(s *scope) {
 	if !s.get("metallb_enabled").isOn() {
 		return
 	}
 	s.get("metallb_speaker_enabled").oneOf("true", "yes")
 	s.get("metallb_protocol").oneOf("layer2")
-	pool := func(name string, ranges value) {
+	pool := func(name string, ranges, automatic value) {
 		added := spec.Pool{Name: importer.Label(name)}
+		if given := automatic.oneOf("true", "yes", "false", "no"); given == "false" || given == "no" {
+			added.AutoAssign = new(false)
+		}
 		for _, item := range ranges.items() {
 			if addresses := new(spec.Range); item.into(addresses) {
 				added.Addresses = append(added.Addresses, *addresses)
@@ -126,11 +143,10 @@ func (c *conversion) takeLoadBalancer(s *scope) {
 	config := s.get("metallb_config")
 	names, pools := config.at("address_pools").entries()
 	for i, name := range names {
-		pool(name, pools[i].at("ip_range"))
-		pools[i].at("auto_assign").oneOf("true", "yes")
+		pool(name, pools[i].at("ip_range"), pools[i].at("auto_assign"))
 	}
 	if len(names) == 0 {
-		pool(cmp.Or(s.get("metallb_pool_name").text(), "loadbalanced"), s.get("metallb_ip_range"))
+		pool(cmp.Or(s.get("metallb_pool_name").text(), "loadbalanced"), s.get("metallb_ip_range"), s.get("metallb_auto_assign"))
 	}
 	bgp := &c.LoadBalancer.BGP
 	for _, given := range append(config.at("layer3").at("metallb_peers").items(), s.get("metallb_peers").items()...) {
@@ -138,8 +154,11 @@ func (c *conversion) takeLoadBalancer(s *scope) {
 			bgp.Peers, bgp.ASN = append(bgp.Peers, peer), cmp.Or(bgp.ASN, int64(given.at("my_asn").number()))
 		}
 	}
-	if len(bgp.Peers) == 0 {
-		config.at("layer2").carry()
+	for _, name := range config.at("layer2").items() {
+		wanted := importer.Label(name.text())
+		if i := slices.IndexFunc(c.LoadBalancer.Pools, func(p spec.Pool) bool { return p.Name == wanted }); i >= 0 && len(bgp.Peers) > 0 {
+			c.LoadBalancer.Pools[i].Announce = spec.AnnounceLayer2
+		}
 	}
 }
 
@@ -154,6 +173,9 @@ func (c *conversion) takeExtras(s *scope) {
 	}
 	if s.get("local_path_provisioner_enabled").isOn() {
 		c.Addons = append(c.Addons, spec.AddonLocalPath)
+	}
+	if s.get("cert_manager_enabled").isOn() {
+		c.Addons = append(c.Addons, spec.AddonCertManager)
 	}
 }
 

@@ -94,9 +94,11 @@ func proxyFiles(variables string) node.Files {
 
 // RuntimeTools is what containerd reads or runs afresh each time, so a change needs no restart.
 func RuntimeTools(cluster *model.Cluster, n model.Node, picker *artifact.Picker) node.Files {
-	files := slices.Concat(
-		node.Programs(picker, spec.ComponentCNIPlugins, n.Facts.Platform(), "/opt/cni/bin"),
-		node.Programs(picker, spec.ComponentCrictl, n.Facts.Platform(), Bin, "crictl"),
+	var files node.Files
+	if !cluster.OwnPlugins {
+		files = node.Programs(picker, spec.ComponentCNIPlugins, n.Facts.Platform(), "/opt/cni/bin")
+	}
+	files = slices.Concat(files, node.Programs(picker, spec.ComponentCrictl, n.Facts.Platform(), Bin, "crictl"),
 		node.Files{node.Config("/etc/crictl.yaml", "runtime-endpoint: "+RuntimeSocket+"\ntimeout: 30\n")})
 	for _, registry := range cluster.Registries {
 		files = append(files, registryFiles(cluster, registry)...)

@@ -80,18 +80,19 @@ drop_links() {
 
 # drop_rules PODS removes the routes to pods, the chains and tables of Kubernetes, and the jumps to them.
 drop_rules() {
-  local own='(KUBE|FLANNEL|CNI)-[A-Za-z0-9_-]+' tool saved table
+  local own='(KUBE|FLANNEL|CNI|cali)-[A-Za-z0-9_-]+' tool saved table
   ip route flush root "$1"
   for tool in ip{,6}tables-{nft,legacy}; do
     # Asking the legacy back end would load it.
     [[ $tool == *-nft ]] || grep -qs . "/proc/net/${tool%tables-*}_tables_names" || continue
     saved=$("$tool-save" 2>/dev/null) || continue
-    sed -nE "/^(\*|COMMIT)/p; s/^(:$own) .*/\1 - [0:0]/p; /^-A $own /d; s/^-A (.* -[jg] $own)$/-D \1/p" <<<"$saved" | "$tool-restore" --noflush
+    sed -nE "/^(\*|COMMIT)/p; s/^(:$own) .*/\1 - [0:0]/p; /^-A $own /d; s/^-A (.* --comment \"?cali:.*)/-D \1/p; s/^-A (.* -[jg] $own)$/-D \1/p" <<<"$saved" | "$tool-restore" --noflush
     sed -nE "/^(\*|COMMIT)/p; s/^:($own) .*/-X \1/p" <<<"$saved" | "$tool-restore" --noflush
   done
-  for table in ip{,6}\ {kube-proxy,cni_hostport} 'ip flannel-ipv4' 'ip6 flannel-ipv6'; do
+  for table in ip{,6}\ {kube-proxy,cni_hostport,calico} 'ip flannel-ipv4' 'ip6 flannel-ipv6'; do
     nft "delete table $table" 2>/dev/null || true
   done
+  { ipset list -name 2>/dev/null || true; } | sed -nE 's/^(cali|KUBE-).*/destroy &/p' | ipset -exist restore 2>/dev/null || true
   if [ -e /proc/net/ip_vs ]; then ipvsadm --clear 2>/dev/null || true; fi
 }
 

@@ -99,7 +99,7 @@ func config(cluster *model.Cluster, n model.Node) string {
 	return fmt.Sprintf(configText, checkPath, link.Interface, max(1, address.As4()[3]), unicast, address)
 }
 
-func pod(cluster *model.Cluster, n model.Node, picker *artifact.Picker) (*corev1.Pod, node.Files) {
+func pod(cluster *model.Cluster, n model.Node, picker *artifact.Picker, _ string) (*corev1.Pod, node.Files) {
 	settings := node.Config(configFolder+"/keepalived.conf", config(cluster, n))
 	check := node.Config(checkPath, fmt.Sprintf(checkText, cluster.APIPort()))
 	return &corev1.Pod{

@@ -1,0 +1,27 @@
+package spec
+
+import (
+	"crypto/tls"
+	"fmt"
+)
+
+func (f *File) checkIngress() {
+	controller := f.Ingress.Controller
+	if f.Ingress.Gateway && controller != "" && controller != IngressTraefik {
+		f.invalid("ingress.gateway", "Only Traefik serves the Gateway API here.", "Use 'controller: traefik', or remove gateway.")
+	}
+	if f.Has("ingress.tls") && controller == IngressNone {
+		f.invalid("ingress.tls", "There is no ingress controller to serve the certificate.", "Choose one, or remove tls.")
+	}
+}
+
+func (f *File) attachKeyPair(subject string, pair *KeyPair) {
+	hasCertificate, hasKey := f.attach(subject+".certificate", &pair.Certificate), f.attach(subject+".key", &pair.Key)
+	if !hasCertificate || !hasKey {
+		return
+	}
+	pair.Certificate.Content, pair.Key.Content = pair.Certificate.Text(), pair.Key.Text()
+	if _, err := tls.X509KeyPair([]byte(pair.Certificate.Content), []byte(pair.Key.Content)); err != nil {
+		f.invalid(subject, fmt.Sprintf("The certificate and the key are no pair: %v.", err), "Name two PEM files: the chain with the server's own certificate first, and its key with no passphrase.")
+	}
+}
