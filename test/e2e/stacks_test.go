@@ -69,6 +69,7 @@ func (s site) startRouter() {
 
 // TestStacks has HAProxy in front of the API, an FRR router, the Gateway API, add-ons and a chart.
 func TestStacks(t *testing.T) {
+	long(t)
 	s := newSite(t, stacksFile).withDemoApps().up()
 	const ingress, name = "10.200.0.1", "greeter.example.test"
 	s.check(os.CopyFS(s.folder+"/greeter", os.DirFS("../../examples/stacks/greeter")))
@@ -115,12 +116,12 @@ func TestStacks(t *testing.T) {
 	s.step("the change of mode left no rule of the old one", func(s site) {
 		s.equal(s.sh("w1", `nft list tables | grep -c 'ip kube-proxy'; { iptables-nft-save; iptables-legacy-save; } | grep -c KUBE-SVC- || true`), "1\n0")
 	})
-	s.longStep("a wrong password fails verify", func(s site) {
+	s.step("a wrong password fails verify", func(s site) {
 		t.Setenv("BGP_PASSWORD", mark+"-wrong")
 		s.contains(s.slipway(1, "apply").stdout, "failed   bgp", "no session with 10.8.0.1")
 		t.Setenv("BGP_PASSWORD", bgpPassword)
 	})
-	s.longStep("add-ons go, and volumes stay", func(s site) {
+	s.step("add-ons go, and volumes stay", func(s site) {
 		s.edit("cluster.yaml", "addons: [metrics-server, local-path]\n", "")
 		s.contains(s.slipway(0, "apply").stdout, "- APIService v1beta1.metrics.k8s.io", "- StorageClass local-path")
 		greets(s, "one\ntwo")
