@@ -70,11 +70,11 @@ func (s site) startRouter() {
 // TestStacks has HAProxy in front of the API, an FRR router, the Gateway API, add-ons and a chart.
 func TestStacks(t *testing.T) {
 	long(t)
-	s := newSite(t, stacksFile).withDemoApps().up()
+	s := newSite(t, stacksFile).withDemoApps()
 	const ingress, name = "10.200.0.1", "greeter.example.test"
 	s.check(os.CopyFS(s.folder+"/greeter", os.DirFS("../../examples/stacks/greeter")))
 	s.tool(s.folder, "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", "ca.pem", "-subj", "/CN=test", "-addext", "subjectAltName=DNS:*.example.test")
-	s.write("haproxy.cfg", balancerSettings)
+	s.up().write("haproxy.cfg", balancerSettings)
 	s.serve([]string{"haproxy", "liblua5.3-0", "libopentracing-c-wrapper0", "libopentracing1"}, "/usr/sbin/haproxy", "-db", "-f", "haproxy.cfg")
 	s.startRouter()
 	t.Setenv("BGP_PASSWORD", bgpPassword)
