@@ -112,8 +112,8 @@ func (b *Bundle) has(blob Blob) bool {
 func (b *Bundle) Close() error { return b.file.Close() }
 
 // Kubernetes implements Supplier.
-func (b *Bundle) Kubernetes(wanted spec.Version) (spec.Version, error) {
-	component, err := b.Component(spec.ComponentKubernetes, wanted)
+func (b *Bundle) Kubernetes(release spec.Component, wanted spec.Version) (spec.Version, error) {
+	component, err := b.Component(release, wanted)
 	return component.Version, err
 }
 

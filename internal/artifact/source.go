@@ -14,8 +14,8 @@ import (
 
 // Supplier gives a run its Source, once its hosts are known. It is a bundle, or downloads.
 type Supplier interface {
-	// Kubernetes is the version that a new cluster gets. wanted is zero when the file has none.
-	Kubernetes(wanted spec.Version) (spec.Version, error)
+	// Kubernetes is the version of a distribution's release that a new cluster gets. wanted is zero when the file has none.
+	Kubernetes(release spec.Component, wanted spec.Version) (spec.Version, error)
 	Supply(context.Context, Wants) (*Source, error)
 }
 

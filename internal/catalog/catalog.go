@@ -5,6 +5,7 @@ import (
 	"cmp"
 	_ "embed" // for the data
 	"fmt"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -108,7 +109,7 @@ func Resolve(name spec.Component, asked map[spec.Component]spec.Version, arch st
 	}
 	component := Get().Components[index]
 	component.Version = cmp.Or(asked[name], release.Versions[name])
-	fill := strings.NewReplacer("{version}", component.Version.String(), "{arch}", arch).Replace
+	fill := strings.NewReplacer("{version}", url.QueryEscape(component.Version.String()), "{arch}", arch, "{-arch}", strings.TrimSuffix("-"+arch, "-amd64")).Replace
 	component.Files, component.Images = slices.Clone(component.Files), slices.Clone(component.Images)
 	for i, file := range component.Files {
 		filled := File{URL: fill(file.URL), Pins: file.Pins, Name: cmp.Or(file.Name, path.Base(file.URL))}

@@ -1,4 +1,4 @@
-# What Slipway downloads. {version} and {arch} are filled in. docs/downloads.md is made from this file.
+# What Slipway downloads. {version} and {arch} are filled in, and {-arch} but for amd64. docs/downloads.md is made from this file.
 
 # The newest minor release that the lab has run.
 default: 1.37.4
@@ -10,7 +10,7 @@ releases:
   - {kubernetes: 1.34.13, endOfLife: "2026-10-27", versions: {etcd: 3.6.18, coredns: 1.12.1, pause: 3.10.1, crictl: 1.34.0, metrics-server: 0.9.1}}
   - {kubernetes: 1.35.12, endOfLife: "2027-02-28", versions: {etcd: 3.6.18, coredns: 1.13.1, pause: 3.10.1, crictl: 1.35.0, metrics-server: 0.9.1}}
   - {kubernetes: 1.36.8, endOfLife: "2027-06-28", versions: {etcd: 3.6.18, coredns: 1.14.2, pause: 3.10.2, crictl: 1.36.0, metrics-server: 0.9.1}}
-  - {kubernetes: 1.37.4, endOfLife: "2027-10-28", versions: {etcd: 3.7.5, coredns: 1.14.6, pause: 3.10.2, crictl: 1.37.0, metrics-server: 0.9.1}}
+  - {kubernetes: 1.37.4, endOfLife: "2027-10-28", versions: {etcd: 3.7.5, coredns: 1.14.6, pause: 3.10.2, crictl: 1.37.0, metrics-server: 0.9.1, k3s: 1.37.2+k3s1}}
 
 components:
   - name: kubernetes
@@ -24,6 +24,11 @@ components:
       - {name: kube-controller-manager, reference: "registry.k8s.io/kube-controller-manager:v{version}"}
       - {name: kube-scheduler, reference: "registry.k8s.io/kube-scheduler:v{version}"}
       - {name: kube-proxy, reference: "registry.k8s.io/kube-proxy:v{version}"}
+  - name: k3s
+    checkedAgainst: k3s-io/k3s `install.sh` and `.github/workflows/release.yml`; k3s-io/docs `docs/add-ons/import-images.md`
+    files:
+      - {url: "https://github.com/k3s-io/k3s/releases/download/v{version}/k3s{-arch}", checksums: "sha256sum-{arch}.txt", name: k3s}
+      - {url: "https://github.com/k3s-io/k3s/releases/download/v{version}/k3s-airgap-images-{arch}.tar.zst", checksums: "sha256sum-{arch}.txt", name: k3s-airgap-images.tar.zst}
   - name: containerd
     version: 2.3.8
     checkedAgainst: containerd/containerd `Makefile`, targets `static-release` and `releases/$(RELEASE).tar.gz`

@@ -34,6 +34,10 @@ func TestEveryAddress(t *testing.T) {
 		for _, arch := range []string{"amd64", "arm64"} {
 			for _, entry := range Get().Components {
 				component, err := Resolve(entry.Name, map[spec.Component]spec.Version{spec.ComponentKubernetes: release.Kubernetes}, arch)
+				// For another minor release, the file names the version.
+				if entry.Name == spec.ComponentK3s && component.Version.IsZero() && release.Kubernetes != Get().Default {
+					continue
+				}
 				if err != nil || component.Version.IsZero() {
 					t.Fatalf("%s has no %s: %v", release.Kubernetes, entry.Name, err)
 				}

@@ -14,7 +14,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
-	"github.com/slipway-k8s/slipway/internal/node/linux"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/rules"
 )
@@ -23,7 +22,7 @@ import (
 func (s *Site) presume(m *machine) {
 	if m.adopting = s.file.Adopt && m.held.Adoptable; m.adopting {
 		m.held.State = distro.Member
-		m.held.Record = distro.Record{APIVersion: distro.RecordFormat, Cluster: s.file.Name, Node: m.Name, Address: m.Address, Role: m.Role, Adopted: true}
+		m.held.Record = distro.Record{APIVersion: distro.RecordFormat, Distribution: s.file.Kubernetes.Distribution, Cluster: s.file.Name, Node: m.Name, Address: m.Address, Role: m.Role, Adopted: true}
 	}
 }
 
@@ -42,7 +41,7 @@ func (s *Site) settings() (settings string) {
 	for _, m := range s.controlMembers() {
 		settings = cmp.Or(settings, m.held.Record.Settings)
 	}
-	return cmp.Or(s.restoring, settings)
+	return cmp.Or(s.given, settings)
 }
 
 func (s *Site) outline() distro.Outline { return s.distribution.Outline(s.settings()) }
@@ -59,14 +58,14 @@ func (s *Site) adopt(ctx context.Context, live map[string]*corev1.Node) (err err
 	if len(findings) > 0 {
 		return refuse(findings...)
 	}
-	settings := s.settings()
-	for _, m := range filter(s.controlMembers(), isAdopting) {
-		if settings == "" {
-			if settings, err = s.distribution.Adopt(ctx, s.reader()); err != nil {
-				return err
-			}
+	adopting := filter(s.controlMembers(), isAdopting)
+	if len(adopting) > 0 && s.settings() == "" || s.outline().Theirs {
+		if s.given, err = s.distribution.Adopt(ctx, s.reader()); err != nil {
+			return err
 		}
-		m.held.Record.Settings = settings
+	}
+	for _, m := range adopting {
+		m.held.Record.Settings = s.settings()
 	}
 	return nil
 }
@@ -128,9 +127,9 @@ func (g *build) prepareAdopted(m *machine, last *plan.Step) []*plan.Step {
 	}
 	last = g.onHost(m, "Install tools", tools, last)
 	if m.adopting {
-		last = g.onHost(m, "Adopt", g.installer.Adopt(n, m.held), last)
+		last = g.onHost(m, "Adopt", m.held.Record.Adoption(), last)
 	}
-	loaded := g.onHost(m, "Load images", linux.Images{Source: g.picker.Source, Images: g.imagesOf(n, !g.leavesKubelet(m))}, last)
+	loaded := g.onHost(m, "Load images", g.installer.Load(g.imagesOf(n, !g.leavesKubelet(m))), last)
 	if !g.leavesKubelet(m) {
 		last = g.onHost(m, "Stage the new programs", node.Staging(g.kubeletOf(m).Files), last)
 	}

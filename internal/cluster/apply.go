@@ -98,7 +98,7 @@ func (s *Site) unseenFounders(request Request) (findings rules.Findings) {
 func (s *Site) version(ctx context.Context, supplier artifact.Supplier) (spec.Version, error) {
 	members := s.controlMembers()
 	if len(members) == 0 {
-		return supplier.Kubernetes(s.file.Kubernetes.Version)
+		return supplier.Kubernetes(releaseOf(s.file), s.file.Kubernetes.Version)
 	}
 	// Hosts that have just booted need a while.
 	return s.liveVersion(), s.needAPI(ctx, members, 2*time.Minute)

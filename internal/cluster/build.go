@@ -87,12 +87,17 @@ func (g *build) whole() error {
 	} else {
 		open = g.makeWay(latest)
 	}
+	// Where a host's turn restarts its control plane too, that comes first: a server joins only those with its own settings.
+	members := g.hosts(spec.RoleControlPlane, true)
+	if g.cluster.OneService {
+		open, members = g.rollNodes(members, 1, latest, open)[0], nil
+	}
 	grown := g.joinPlanes(planes, latest, open)
 	// Workers need not wait for the control plane to grow, but they must not be ahead of it.
 	if rolled := g.rollPlanes(latest, g.departAll(filter(g.departures, (*departure).isLivePlane), grown)); rolled != nil {
 		open = rolled
 	}
-	return g.finishNodes(latest, open, g.rollNodes(g.hosts(spec.RoleControlPlane, true), 1, latest, open))
+	return g.finishNodes(latest, open, g.rollNodes(members, 1, latest, open))
 }
 
 // finishNodes is the work on the workers, then in the cluster.

@@ -29,14 +29,15 @@ func (s *Site) model(version spec.Version) (*model.Cluster, error) {
 		cluster.Nodes[i].Blank, cluster.Nodes[i].Joined = m.fault == nil && m.held.State == distro.Blank, m.joined()
 		cluster.Nodes[i].Adopted = m.isMember() && m.held.Record.Adopted
 	}
-	cluster.Settings = s.settings()
+	layout := s.distribution.Layout()
+	cluster.Settings, cluster.OneService, cluster.ReadyPath, cluster.Packaged = s.settings(), layout.OneService, layout.ReadyPath, s.distribution.Packaged(cluster.Cluster)
 	network, addons, err := describe(cluster, new(artifact.Picker))
 	cluster.Ports = s.distribution.Ports(cluster.Cluster)
 	for _, part := range append(addons, network) {
 		cluster.Ports, cluster.Modules = append(cluster.Ports, part.Ports...), append(cluster.Modules, part.Modules...)
 		cluster.SignedKubelets = cluster.SignedKubelets || part.SignedKubelets
 	}
-	cluster.OwnPlugins = cmp.Or(networks[cluster.Network.CNI], new(addon.Network)).OwnPlugins
+	cluster.OwnPlugins = cmp.Or(networks[cluster.Network.CNI], new(addon.Network)).OwnPlugins || hasPackagedNetwork(cluster)
 	cluster.Modules = linux.Modules(cluster.Network.ProxyMode, cluster.Modules)
 	return cluster, err
 }
@@ -63,7 +64,7 @@ func (s *Site) Check(ctx context.Context, request Request) (rules.Report, error)
 		if _, err := s.takeStock(ctx, nodes); err != nil {
 			return rules.Report{}, err
 		}
-	} else if version, err = request.Supplier.Kubernetes(version); err != nil {
+	} else if version, err = request.Supplier.Kubernetes(releaseOf(s.file), version); err != nil {
 		return rules.Report{}, err
 	}
 	cluster, err := s.model(version)

@@ -221,5 +221,5 @@ func (g *graph) wipe(m *machine, after ...*plan.Step) *plan.Step {
 		data = append(data, provider.Hidden(layout.StaticPods))
 	}
 	halted := g.onHost(m, "Stop Kubernetes", g.site.distribution.Halt(file), after...)
-	return g.onHost(m, "Remove what Slipway put there", linux.Wipe{PodCIDR: file.Network.PodCIDR, Data: data}, halted)
+	return g.onHost(m, "Remove what Slipway put there", linux.Wipe{PodCIDR: file.Network.PodCIDR, Data: data, Helpers: layout.Helpers}, halted)
 }

@@ -133,6 +133,16 @@ func (g *graph) onNode(name, title string, task kube.Task, after ...*plan.Step) 
 	return step
 }
 
+// only gives a When to each step that add makes, and returns the last.
+func (g *graph) only(when func() bool, add func() *plan.Step) *plan.Step {
+	known := len(g.Steps())
+	last := add()
+	for _, step := range g.Steps()[known:] {
+		step.When = when
+	}
+	return last
+}
+
 // changed is a When for steps that come with others' changes.
 func changed(steps ...*plan.Step) func() bool {
 	return hasChange(func(plan.Change) bool { return true }, steps...)

@@ -134,6 +134,10 @@ func (s *Site) keepsQuorum(ctx context.Context, judge func(etcd.Members) error) 
 }
 
 func (g *build) sameNetwork(ctx context.Context) error {
+	// The distribution has compared its own.
+	if hasPackagedNetwork(g.cluster) {
+		return nil
+	}
 	recorded, err := addon.Recorded(ctx, g.site.reader())
 	if err != nil || recorded == nil && len(g.cluster.Claim) == 0 {
 		return err

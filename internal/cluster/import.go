@@ -20,7 +20,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-// Import describes the kubeadm cluster of which target is a control-plane host. It only reads.
+// Import describes the cluster of which target is a control-plane host. It only reads.
 func Import(ctx context.Context, target spec.SSH, options Options) (*importer.Draft, error) {
 	// Its address in the cluster is not known yet, and its API server listens on all.
 	m := &machine{Host: spec.Host{Name: target.Address, SSH: target, Role: spec.RoleControlPlane, Address: netip.AddrFrom4([4]byte{127, 0, 0, 1})}}
@@ -29,10 +29,13 @@ func Import(ctx context.Context, target spec.SSH, options Options) (*importer.Dr
 	if err := cmp.Or(s.enter(ctx, m), m.fault); err != nil {
 		return nil, err
 	}
+	if err := s.recognise(ctx, m); err != nil {
+		return nil, err
+	}
 	if m.held.State == distro.Member && !m.held.Record.Adopted {
 		return nil, errors.New("it is of the cluster " + m.held.Record.Cluster + ", which Slipway made; that cluster's file is in every backup")
 	} else if m.held.Version.IsZero() {
-		return nil, errors.New("it has no API server that kubeadm set up; name a control-plane host")
+		return nil, errors.New("it has no API server that kubeadm or k3s set up; name a control-plane host")
 	}
 	s.file.ControlPlane.Endpoint.Port = m.held.APIPort
 	api, err := s.apiOf(ctx, m)
@@ -46,9 +49,21 @@ func Import(ctx context.Context, target spec.SSH, options Options) (*importer.Dr
 	}
 	outline := s.distribution.Outline(settings)
 	draft := importer.New(cmp.Or(m.held.Record.Cluster, outline.Name))
+	draft.Kubernetes.Distribution = s.file.Kubernetes.Distribution
 	describeHosts(draft, nodes, m)
 	describeOutline(draft, outline, m)
 	return draft, cmp.Or(describeNetwork(ctx, draft, api.Reader), describePools(ctx, draft, api.Reader))
+}
+
+// recognise makes the site's distribution the one whose API server the host has. The file then names it, unless it is the default.
+func (s *Site) recognise(ctx context.Context, m *machine) (err error) {
+	for name, other := range distributions {
+		if err == nil && m.held.Version.IsZero() && name != spec.Kubeadm {
+			s.distribution, s.file.Kubernetes.Distribution = other, name
+			m.held, err = other.Survey(ctx, m.connection.Reader)
+		}
+	}
+	return err
 }
 
 func describeHosts(draft *importer.Draft, nodes map[string]*corev1.Node, entered *machine) {
@@ -81,12 +96,7 @@ func describeOutline(draft *importer.Draft, outline distro.Outline, entered *mac
 	if !entered.facts.CgroupV2 && entered.held.Version.AtLeast(1, 35) {
 		draft.Waive = []string{"cgroup-v1"}
 	}
-	if !outline.PodCIDR.IsValid() {
-		draft.Notes = append(draft.Notes, "kubeadm was given no pod range. Set network.podCIDR to the one that your pod network uses.")
-	}
-	if outline.OutsideEtcd {
-		draft.Notes = append(draft.Notes, "etcd runs outside the cluster and stays yours, so Slipway adds and removes no control-plane host.")
-	}
+	draft.Notes = append(draft.Notes, outline.Notes...)
 }
 
 func describeNetwork(ctx context.Context, draft *importer.Draft, api *kube.Reader) error {

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
@@ -16,6 +15,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/addon/traefik"
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/distro/k3s"
 	"github.com/slipway-k8s/slipway/internal/distro/kubeadm"
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -28,7 +28,7 @@ import (
 
 // These lists are the only place where the workflows name a part.
 var (
-	distributions      = map[spec.Distribution]distro.Distribution{spec.Kubeadm: kubeadm.Distribution{}}
+	distributions      = map[spec.Distribution]distro.Distribution{spec.Kubeadm: kubeadm.Distribution{}, spec.K3s: k3s.Distribution{}}
 	vipProviders       = map[spec.VIPProvider]*vip.Provider{spec.VIPKeepalived: &keepalived.Provider, spec.VIPKubeVIP: &kubevip.Provider, spec.VIPNone: nil}
 	networks           = map[spec.CNI]*addon.Network{spec.CNIFlannel: &flannel.Network, spec.CNICalico: &calico.Network, spec.CNINone: nil}
 	ingressControllers = map[spec.IngressController]addon.Builder{spec.IngressTraefik: traefik.Build, spec.IngressNginx: nginx.Build, spec.IngressNone: nil}
@@ -40,7 +40,7 @@ var (
 func (s *Site) vip() *vip.Provider { return vipProviders[s.file.ControlPlane.VIP] }
 
 // addonsOf is what runs on top of the pod network.
-func addonsOf(file *spec.Cluster) (builders []addon.Builder) {
+func addonsOf(file *model.Cluster) (builders []addon.Builder) {
 	if len(file.LoadBalancer.Pools) > 0 {
 		builders = append(builders, loadBalancer)
 	}
@@ -48,17 +48,27 @@ func addonsOf(file *spec.Cluster) (builders []addon.Builder) {
 		builders = append(builders, controller)
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(file.Addons))) {
-		builders = append(builders, extras[name].Build)
+		if !slices.Contains(file.Packaged, string(name)) {
+			builders = append(builders, extras[name].Build)
+		}
 	}
 	return builders
 }
 
+func hasPackagedNetwork(cluster *model.Cluster) bool {
+	return slices.Contains(cluster.Packaged, string(cluster.Network.CNI))
+}
+
 // describe gives the pod network, which is the zero Addon when the file has none, and what runs on top of it.
 func describe(cluster *model.Cluster, picker *artifact.Picker) (network addon.Addon, addons []addon.Addon, err error) {
-	if chosen := networks[cluster.Network.CNI]; chosen != nil {
+	if chosen := networks[cluster.Network.CNI]; hasPackagedNetwork(cluster) {
+		// Of the add-on only what it needs of nodes holds.
+		network, err = chosen.Build(cluster, new(artifact.Picker))
+		network = addon.Addon{Name: network.Name, Modules: network.Modules, Ports: filter(network.Ports, func(p model.Port) bool { return p.Tunnel })}
+	} else if chosen != nil {
 		network, err = chosen.Build(cluster, picker)
 	}
-	for _, build := range addonsOf(cluster.Cluster) {
+	for _, build := range addonsOf(cluster) {
 		built, buildErr := build(cluster, picker)
 		addons, err = append(addons, built), errors.Join(err, buildErr)
 	}
@@ -82,14 +92,13 @@ func listed[Choice comparable, Part any](parts map[Choice]Part, choice Choice) b
 
 // Unsupported names what the file may say and this Slipway cannot build.
 func Unsupported(file *spec.File) (findings rules.Findings) {
-	refuse := func(unsupported bool, subject, what, fix string) {
-		if unsupported {
-			findings = append(findings, rules.At(file, rules.Error, "not-supported", subject, "This Slipway cannot build "+what+".", fix))
-		}
+	for _, refused := range distributions[file.Kubernetes.Distribution].Refuses(&file.Cluster) {
+		findings = append(findings, rules.At(file, rules.Error, "not-supported", refused.Subject, refused.Reason, "Take it out of the file."))
 	}
-	refuse(!listed(distributions, file.Kubernetes.Distribution), "kubernetes.distribution", fmt.Sprint("a cluster with ", file.Kubernetes.Distribution), "Use kubeadm.")
 	for i, host := range file.Hosts {
-		refuse(host.OS != spec.Linux, rules.HostSubject(i, "os"), "Windows nodes, such as "+host.Name, "Take the host out of the file.")
+		if host.OS != spec.Linux {
+			findings = append(findings, rules.At(file, rules.Error, "not-supported", rules.HostSubject(i, "os"), "This Slipway cannot build Windows nodes, such as "+host.Name+".", "Take the host out of the file."))
+		}
 	}
 	return findings
 }

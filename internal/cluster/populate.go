@@ -38,7 +38,7 @@ func (g *build) populate(joined progress) {
 	g.inCluster("Record the probes' image", kube.Objects{Items: settings}, nil, last)
 
 	// With 'cni: none', the pod network is in the user's manifests, or runs already, or comes later by other means.
-	userNetwork := len(g.network.Stages) == 0
+	userNetwork := g.network.Name == ""
 	manifestsFirst := userNetwork && slices.ContainsFunc(g.request.Manifests, looksLikeNetwork)
 	if manifestsFirst {
 		last = g.manifests(last)

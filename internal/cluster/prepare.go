@@ -8,7 +8,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/etcd"
-	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
@@ -38,7 +37,7 @@ func (g *build) prepareAll(after ...*plan.Step) progress {
 func (g *build) imagesOf(n model.Node, core bool) []artifact.Image {
 	images := []artifact.ImageName{verify.Image}
 	if core {
-		images = append(g.installer.Images(n), linux.PauseImage, verify.Image)
+		images = append(g.installer.Images(n), verify.Image)
 	}
 	for _, part := range append([]addon.Addon{g.network}, g.addons...) {
 		images = append(images, part.NodeImages...)
@@ -60,7 +59,21 @@ func (g *build) imagesOf(n model.Node, core bool) []artifact.Image {
 func byReference(a, b artifact.Image) int { return strings.Compare(a.Reference, b.Reference) }
 
 func (g *build) runtimeOf(m *machine) node.Service {
-	return linux.Containerd(g.cluster, g.nodeOf(m), g.picker)
+	service, _ := g.installer.Runtime(g.nodeOf(m))
+	return service
+}
+
+func (g *build) runtimeTools(m *machine) node.Files {
+	_, tools := g.installer.Runtime(g.nodeOf(m))
+	return tools
+}
+
+// serviceName is what the steps call the service of the kubelet.
+func (g *build) serviceName() string {
+	if g.cluster.OneService {
+		return string(g.cluster.Kubernetes.Distribution)
+	}
+	return "the kubelet"
 }
 
 func (g *build) kubeletOf(m *machine) node.Service {
@@ -70,7 +83,9 @@ func (g *build) kubeletOf(m *machine) node.Service {
 }
 
 // runtimeWaits and kubeletWaits are true where a service is changed only in the host's turn. One that does not run has nothing to disturb.
-func runtimeWaits(m *machine) bool { return m.isMember() && m.facts.Containerd.Active }
+func (g *build) runtimeWaits(m *machine) bool {
+	return m.isMember() && m.facts.Containerd.Active && !g.cluster.OneService
+}
 
 func (g *build) kubeletWaits(m *machine) bool {
 	return m.isMember() && !g.leavesKubelet(m) && (m.facts.Kubelet.Active || g.isBehind(m))
@@ -88,7 +103,7 @@ func (g *build) prepare(m *machine, after []*plan.Step) []*plan.Step {
 	last := g.onHost(m, "Set up the kernel", linux.NewKernel(g.cluster.Modules), after...)
 	// Some sysctls come with those modules.
 	last = g.onHost(m, "Write your files and sysctls", linux.System(system), last)
-	for _, name := range facts.DataFolders {
+	for _, name := range g.site.distribution.Layout().DataFolders {
 		if system.DataFolder != "" {
 			last = g.onHost(m, "Put "+name+"'s data in "+system.DataFolder, linux.DataMount(system.DataFolder, name), last)
 		}
@@ -100,13 +115,13 @@ func (g *build) prepare(m *machine, after []*plan.Step) []*plan.Step {
 		last = g.onHost(m, "Keep NetworkManager off the pod network", linux.NetworkManager(), last)
 	}
 	last = g.onHost(m, "Turn swap off", linux.Swap{SharedKernel: n.Facts.SharedKernel}, last)
-	if !runtimeWaits(m) {
+	if !g.runtimeWaits(m) && !g.cluster.OneService {
 		last = g.onHost(m, "Install containerd", g.runtimeOf(m), last)
 	}
-	loaded := g.onHost(m, "Load images", linux.Images{Source: g.picker.Source, Images: g.imagesOf(n, true)}, last)
-	last = g.onHost(m, "Install tools", slices.Concat(linux.RuntimeTools(g.cluster, n, g.picker), g.installer.Tools(n)), last)
+	loaded := g.onHost(m, "Load images", g.installer.Load(g.imagesOf(n, true)), last)
+	last = g.onHost(m, "Install tools", g.runtimeTools(m).With(g.installer.Tools(n)), last)
 	if !g.kubeletWaits(m) {
-		last = g.onHost(m, "Install the kubelet", g.kubeletOf(m), last)
+		last = g.onHost(m, "Install "+g.serviceName(), g.kubeletOf(m), last)
 	}
 	if m.isMember() {
 		last = g.onHost(m, "Stage the new programs", node.Staging(g.runtimeOf(m).With(g.kubeletOf(m).Files)), last)
@@ -117,7 +132,7 @@ func (g *build) prepare(m *machine, after []*plan.Step) []*plan.Step {
 
 // tidy schedules snapshots, and removes the files of what has left the cluster file.
 func (g *build) tidy(m *machine, after []*plan.Step) {
-	leftovers := node.Leftovers{Under: append([]string{linux.Mirrors}, etcd.ScheduleFiles...), Keep: linux.RuntimeTools(g.cluster, g.nodeOf(m), g.picker).With(g.vipFiles(m))}
+	leftovers := node.Leftovers{Under: append([]string{linux.Mirrors}, etcd.ScheduleFiles...), Keep: g.runtimeTools(m).With(g.vipFiles(m))}
 	for _, provider := range vipProviders {
 		if provider != nil {
 			leftovers.Under = append(leftovers.Under, provider.Paths(g.site.distribution.Layout().StaticPods)...)
@@ -132,6 +147,6 @@ func (g *build) tidy(m *machine, after []*plan.Step) {
 		g.onHost(m, "Remove what the file no longer has", leftovers, after...)
 	}
 	if m.isMember() && !g.leavesKubelet(m) {
-		g.onHost(m, "Unpin old images", linux.Unpin(g.imagesOf(g.nodeOf(m), true)), after...)
+		g.onHost(m, "Unpin old images", g.installer.Unpin(g.imagesOf(g.nodeOf(m), true)), after...)
 	}
 }

@@ -68,7 +68,7 @@ func dryBuild(file *spec.File, source *artifact.Source) (*build, error) {
 	picker := &artifact.Picker{Source: source, Versions: versionsOf(file, file.Kubernetes.Version)}
 	version := file.Kubernetes.Version
 	if source != nil {
-		version = picker.Component(spec.ComponentKubernetes).Version
+		version = picker.Component(releaseOf(file)).Version
 	}
 	cluster, err := s.model(version)
 	if err != nil {

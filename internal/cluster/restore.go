@@ -22,6 +22,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/rules"
@@ -30,7 +31,7 @@ import (
 
 // Restore plans to make the file's hosts the cluster of a backup. gone names hosts that do not answer and never will again.
 func (s *Site) Restore(ctx context.Context, request Request, saved *backup.Backup, gone []string) (*Plan, error) {
-	if s.restoring = saved.Settings; s.outline().OutsideEtcd {
+	if s.given = saved.Settings; s.outline().OutsideEtcd {
 		return nil, fmt.Errorf("%w, so it cannot restore it; unpack the snapshot as docs/backup.md says, and restore that with the tool that runs etcd", errOutsideEtcd)
 	}
 	former, err := s.formerPlanes(ctx, saved)
@@ -138,6 +139,8 @@ func (g *build) restore(halting []*machine, saved *backup.Backup, applied distro
 		Do:      func(ctx context.Context, api *kube.Client) error { return g.silence(ctx, api, first) },
 	}, g.awaitControllers, last)
 
+	last = g.admit(filter(g.chosenNodes(), func(other model.Node) bool { return other.Name != n.Name }), last)
+
 	g.joinPlanes(planes[1:], latest, last)
 	for _, m := range g.hosts(spec.RoleWorker, true) {
 		latest[m] = []*plan.Step{g.onHost(m, "Return to the cluster", g.returning(m), append(latest[m], last)...)}
@@ -176,14 +179,14 @@ func (g *build) awaitControllers(ctx context.Context, api *kube.Reader) error {
 
 // returning keeps a worker's pods running, unless it joined after the backup, when its pod range may be another node's.
 func (g *build) returning(m *machine) node.Task {
-	unit := g.kubeletOf(m).Unit
+	restart := g.kubeletOf(m).Restart()
 	return node.Running("restart the kubelet, or join afresh if the backup does not know the node", func(ctx context.Context, machine *host.Host) error {
 		nodes, err := listNodes(ctx, g.site.reader())
 		if err != nil {
 			return err
 		}
 		if live := nodes[m.Name]; live != nil && !hasMoved(live, m.Host) && keepsRange(m, live, g.cluster.Network.PodCIDR) {
-			return machine.RunAll(ctx, host.Program("systemctl", "restart", unit))
+			return machine.RunAll(ctx, restart)
 		}
 		_, api := g.site.sponsored()
 		if err := cmp.Or(g.site.distribution.Halt(g.cluster.Cluster).Apply(ctx, machine), deleteNode(ctx, api, m.Name)); err != nil {

@@ -99,7 +99,12 @@ func (g *build) forget(last *plan.Step) *plan.Step {
 	if sponsor, _ := g.site.sponsored(); len(members) > 0 {
 		last = g.onHost(sponsor, "Remove dead etcd members", members, last)
 	}
-	return g.inCluster("Remove dead Nodes", deadNodes(filter(g.chosenNodes(), func(n model.Node) bool { return !n.Joined })), nil, last)
+	last = g.inCluster("Remove dead Nodes", deadNodes(filter(g.chosenNodes(), func(n model.Node) bool { return !n.Joined })), nil, last)
+	return g.admit(filter(g.chosenNodes(), func(n model.Node) bool { return !n.Joined || n.Facts.PasswordRejected }), last)
+}
+
+func (g *build) admit(nodes []model.Node, after *plan.Step) *plan.Step {
+	return g.inCluster("Free the nodes' names", g.installer.Admit(nodes), nil, after)
 }
 
 // restartVIP is holdVIP that also waits for the pod, so that only one host at a time is without it.
@@ -139,7 +144,7 @@ func (g *build) rollPlanes(latest progress, last *plan.Step) *plan.Step {
 	drifted := g.drifted()
 	begun := slices.ContainsFunc(g.site.controlMembers(), func(m *machine) bool { return !g.installer.Compare(m.held).Any })
 	for i, m := range drifted {
-		if g.installer.Compare(m.held).Restarts {
+		if g.installer.Compare(m.held).Restarts && !g.cluster.OneService {
 			last = g.stepBack(m, last)
 			last = g.onHost(m, "Update the control plane", g.installer.Reconfigure(g.nodeOf(m), m.held, i == 0 && !begun, g.request.Wait), last)
 			last.Apply, last.Explain = gated(m, last.Apply), g.explain(m)
@@ -166,7 +171,7 @@ type turn struct {
 
 // displace gives nil but for an adopted host. Removing the package stops its kubelet, so it comes in the host's turn.
 func (g *build) displace(m *machine, after *plan.Step) *plan.Step {
-	if !m.held.Record.Adopted {
+	if !m.held.Record.Adopted || g.cluster.OneService {
 		return nil
 	}
 	step := g.onHost(m, "Remove packages", linux.Displace(m.facts, false), after)
@@ -184,13 +189,18 @@ func (g *build) rollNodes(members []*machine, size int, latest progress, after .
 		t := turn{takeover: m.held.Record.Adopted && !g.leavesKubelet(m)}
 		last := g.onHost(m, "Follow the endpoint", g.installer.Repoint(g.nodeOf(m)), slices.Concat(after, latest[m])...)
 		drain := g.drain(m, last)
-		refresh := g.onHost(m, "Fetch the kubelet's settings", g.installer.Refresh(), cmp.Or(drain, last))
-		if runtimeWaits(m) && !m.held.Record.Adopted {
+		restarts := func() bool { return changed(t.kubelet)() }
+		stopsPlane, spared := g.cluster.OneService && m.isControlPlane() && g.kubeletWaits(m), cmp.Or(drain, last)
+		if stopsPlane {
+			spared = g.only(restarts, func() *plan.Step { return g.stepBack(m, spared) })
+		}
+		refresh := g.onHost(m, "Fetch the kubelet's settings", g.installer.Refresh(), spared)
+		if g.runtimeWaits(m) && !m.held.Record.Adopted {
 			t.runtime = g.onHost(m, "Update containerd", g.runtimeOf(m), refresh)
 			t.runtime.Independent = true
 		}
 		if g.kubeletWaits(m) {
-			t.kubelet = g.onHost(m, "Update the kubelet", g.kubeletOf(m), refresh, t.runtime, g.displace(m, refresh))
+			t.kubelet = g.onHost(m, "Update "+g.serviceName(), g.kubeletOf(m), refresh, t.runtime, g.displace(m, refresh))
 			t.kubelet.Independent = true
 		}
 		signed := g.signKubelets([]*machine{m}, true, refresh, t.runtime, t.kubelet)
@@ -200,7 +210,11 @@ func (g *build) rollNodes(members []*machine, size int, latest progress, after .
 			}
 			return nil
 		}, refresh, t.runtime, t.kubelet, signed)
-		uncordon := g.onNode(m.Name, "Uncordon", kube.Uncordon(m.Name), gate)
+		back := gate
+		if stopsPlane && g.site.vip() != nil {
+			back = g.only(restarts, func() *plan.Step { return g.awaitVIP(m, g.resume(m, gate)) })
+		}
+		uncordon := g.onNode(m.Name, "Uncordon", kube.Uncordon(m.Name), back)
 
 		cordoned := cmp.Or(g.live[m.Name], new(corev1.Node)).Annotations[kube.Cordoned] != ""
 		updated := hasChange(func(c plan.Change) bool { return c.Action == plan.Update }, t.kubelet)

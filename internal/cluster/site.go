@@ -29,8 +29,8 @@ type Site struct {
 	dialer  *host.Dialer
 	// holder is what other runs are told of this one. It is empty for a run that takes no lock.
 	holder string
-	// restoring is the settings of the backup that this run restores.
-	restoring string
+	// given are settings that stand before those of the hosts' records: a backup's, or what an adopted cluster has now.
+	given string
 
 	mu sync.Mutex
 	// sponsor is the control-plane host through which api is reached. Both are nil until one has answered.

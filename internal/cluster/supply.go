@@ -11,8 +11,13 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
+func releaseOf(file *spec.File) spec.Component {
+	return distributions[file.Kubernetes.Distribution].Layout().Release
+}
+
 func versionsOf(file *spec.File, kubernetes spec.Version) map[spec.Component]spec.Version {
 	versions := map[spec.Component]spec.Version{spec.ComponentKubernetes: kubernetes}
+	versions[releaseOf(file)] = kubernetes
 	maps.Copy(versions, file.Versions)
 	return versions
 }
@@ -47,7 +52,7 @@ func (s *Site) supply(ctx context.Context, supplier artifact.Supplier, version s
 
 // Gather gets all that a file needs on some platforms, with the images of its manifests and charts. It needs no host.
 func Gather(ctx context.Context, file *spec.File, objects []manifest.Object, supplier artifact.Supplier, platforms []artifact.Platform) (*artifact.Source, error) {
-	version, err := supplier.Kubernetes(file.Kubernetes.Version)
+	version, err := supplier.Kubernetes(releaseOf(file), file.Kubernetes.Version)
 	if err != nil {
 		return nil, err
 	}

@@ -45,12 +45,16 @@ func (s *Site) takeStock(ctx context.Context, live map[string]*corev1.Node) (not
 	}
 	file := *s.file
 	for _, p := range parts {
-		if !p.present || p.title == "" || slices.ContainsFunc(recorded, func(e addon.Entry) bool { return e.Addon == p.addon }) {
+		packaged := slices.Contains(s.outline().Runs, p.part)
+		if !p.present && !packaged || p.title == "" || slices.ContainsFunc(recorded, func(e addon.Entry) bool { return e.Addon == p.addon }) {
 			continue
 		}
 		if !slices.Contains(file.Claim, p.part) {
 			p.drop(&file.Cluster)
 			notes = append(notes, fmt.Sprintf("The cluster has %s from other hands, which stays yours. To have Slipway run it, add %s to claim.", p.title, p.part))
+		} else if packaged {
+			return nil, refuse(rules.At(s.file, rules.Error, "not-supported", "claim", fmt.Sprintf("%s itself runs %s, which would fight Slipway's.", s.file.Kubernetes.Distribution, p.title),
+				"Turn that off in the configuration of every server, and restart them in turn."))
 		} else if err := s.mayClaim(ctx, p); err != nil {
 			return nil, err
 		}

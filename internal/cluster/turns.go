@@ -152,6 +152,9 @@ func (g *graph) health(ctx context.Context, m *machine, also func(*corev1.Node) 
 
 // etcdMembers asks the sponsor, and says how each member is.
 func (s *Site) etcdMembers(ctx context.Context) (etcd.Members, error) {
+	if s.outline().NoEtcd {
+		return nil, nil
+	}
 	sponsor, _ := s.sponsorship()
 	return etcd.WithHealth(ctx, sponsor)
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"slices"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/verify"
 )
 
@@ -22,8 +24,9 @@ func (s *Site) Verify(ctx context.Context, image string) (verify.Report, error) 
 	}
 	_, api := s.sponsored()
 	target := verify.Target{File: &s.file.Cluster, API: api, Image: image, RouteTo: s.routeTo}
+	packaged := slices.Contains(s.distribution.Packaged(&s.file.Cluster), distro.NetworkPolicies)
 	if network := networks[s.file.Network.CNI]; network != nil {
-		if target.PodTraffic, target.Policies = network.Traffic(s.file.Network), network.Policies; !network.Policies {
+		if target.PodTraffic, target.Policies = network.Traffic(s.file.Network), network.Policies || packaged; !target.Policies {
 			target.NoPolicies = string(s.file.Network.CNI) + " enforces no NetworkPolicy: the API takes them, and they block nothing"
 		}
 	}

@@ -30,6 +30,10 @@ type Distribution interface {
 	// Plane says what a control-plane host has of the control plane.
 	Plane(context.Context, host.Reader) (hasEtcd, hasAPIServer bool)
 	Layout() Layout
+	// Refuses names what a file asks for and it cannot do.
+	Refuses(*spec.Cluster) []Fixed
+	// Packaged names the add-ons that it runs by itself for a file, and NetworkPolicies if it enforces those.
+	Packaged(*spec.Cluster) []string
 
 	// Keys are the files that all control-plane hosts share, and Authority is the CA among them that signs logins.
 	Keys(context.Context, host.Reader, Membership) (host.Texts, error)
@@ -47,6 +51,9 @@ type Distribution interface {
 	Installer(*model.Cluster, *artifact.Picker, *redact.Set) (Installer, error)
 }
 
+// NetworkPolicies is among what a distribution has packaged when it enforces them.
+const NetworkPolicies = "network-policies"
+
 // Outline is what a cluster's settings say of it.
 type Outline struct {
 	Name    string
@@ -57,10 +64,27 @@ type Outline struct {
 	ProxyMode            spec.ProxyMode
 	// Adopted is true when another tool made it, and OutsideEtcd when that tool still runs its etcd.
 	Adopted, OutsideEtcd, HasProxy bool
+	// NoEtcd is true when it has another datastore.
+	NoEtcd bool
+	// Theirs is true when the settings stay the user's, so that each run reads them anew. Runs are then the parts that they turn on.
+	Theirs bool
+	Runs   []spec.Part
+	// Notes are what the file of an imported cluster should say.
+	Notes []string
 }
 
 // Layout is where a distribution keeps things on a host.
 type Layout struct {
+	// Release is the component whose version is the cluster's.
+	Release spec.Component
+	// OneService is true when a node's service is also its runtime, its kube-proxy and its part of the control plane.
+	OneService bool
+	// ReadyPath is what an API server answers without a login while it works.
+	ReadyPath string
+	// DataFolders are those under /var/lib that can be on another disk.
+	DataFolders []string
+	// Helpers is a folder with programs such as iptables, for hosts that lack them. It may be empty.
+	Helpers string
 	// StaticPods is the folder whose pods a node runs without an API.
 	StaticPods string
 	// Login is the admin's kubeconfig. FirstLogin works before a new cluster has given that its rights.
@@ -74,18 +98,24 @@ type Layout struct {
 // Installer gives the tasks that build and change one cluster.
 type Installer interface {
 	Images(model.Node) []artifact.ImageName
+	// Load gives a node some images for good, and Unpin lets go of all others that it has given.
+	Load([]artifact.Image) node.Task
+	Unpin([]artifact.Image) node.Task
+	// Runtime is the service of the containers, unless Layout has OneService, and the files that it reads afresh each time.
+	Runtime(model.Node) (node.Service, node.Files)
 	// Service runs the node, and Tools are for setting it up and debugging it.
 	Service(model.Node) (node.Service, error)
 	Tools(model.Node) node.Files
-	// OwnTools are those that Slipway needs on an adopted host, in a folder of its own. Adopt makes that a member.
+	// OwnTools are those that Slipway needs on an adopted host, in a folder of its own.
 	OwnTools(model.Node) node.Files
-	Adopt(model.Node, Membership) node.Task
 	// MayJoin says why no new node would work in an adopted cluster. It is empty when one would.
 	MayJoin(context.Context, *kube.Reader) (string, error)
 	// Found makes a new cluster, and Restore a former one. Both write vip first, as the cluster needs its endpoint from the start.
 	Found(n model.Node, held Membership, vip node.Files) node.Task
 	Restore(n model.Node, held Membership, vip node.Files, keys host.Texts, snapshot etcd.Snapshot) node.Task
 	Join(model.Node, Membership, Sponsor) node.Task
+	// Admit removes what else the cluster remembers of nodes that come back as new machines.
+	Admit([]model.Node) kube.Task
 	// Tokens removes what lets a machine join.
 	Tokens() kube.Task
 
@@ -104,70 +134,5 @@ type Installer interface {
 	Refresh() node.Task
 }
 
-// Drift is how the file differs from what a control-plane member was set up with.
-type Drift struct {
-	// Any is true when it differs at all, Restarts when components must restart for it, and Endpoint when that moves.
-	Any, Restarts, Endpoint bool
-	Fixed                   []Fixed
-}
-
-// Fixed is a change that a live cluster cannot make.
-type Fixed struct {
-	// Subject is a path into the cluster file, and Reason a sentence.
-	Subject, Reason string
-}
-
 // Sponsor gives a control-plane host that works, and the API through it. It is called once the cluster exists.
 type Sponsor func() (host.Reader, *kube.Client)
-
-// State is what a host holds.
-type State int
-
-// The states.
-const (
-	Blank State = iota
-	// Unfinished is a host on which Slipway began to found, join or leave a cluster, and did not end.
-	Unfinished
-	Member
-	// Foreign is a host with Kubernetes' files that Slipway did not put there.
-	Foreign
-)
-
-// Membership is what a host holds.
-type Membership struct {
-	State State
-	// CA is the fingerprint by which the cluster is known. It may be empty unless State is Member.
-	CA     string
-	Record Record
-	// Version and APIPort are those of the host's API server, if it has one.
-	Version spec.Version
-	APIPort int
-	// Traces are the files that make a host Foreign.
-	Traces []string
-	// Adoptable is a Foreign host that is a node of this distribution.
-	Adoptable bool
-}
-
-// HoldsCluster reports whether CA is that of a cluster. What an unfinished founder holds has never been one.
-func (m Membership) HoldsCluster() bool {
-	return m.CA != "" && (m.State == Member || m.State == Unfinished && !m.Record.Founder)
-}
-
-// RecordFormat is the version of Record.
-const RecordFormat = "slipway/v1"
-
-// Record is what a host was set up as. It lives on the host.
-type Record struct {
-	APIVersion string     `json:"apiVersion"`
-	Cluster    string     `json:"cluster"`
-	Node       string     `json:"node"`
-	Address    netip.Addr `json:"address"`
-	Role       spec.Role  `json:"role"`
-	// Founder is true on the host that made the cluster. It matters only while that is unfinished.
-	Founder bool `json:"founder,omitempty"`
-	// Adopted is true on a host that another tool made a node.
-	Adopted bool `json:"adopted,omitempty"`
-	// Settings is on control-plane hosts only. Changing is true while the host, or the cluster, may have others.
-	Settings string `json:"settings,omitempty"`
-	Changing bool   `json:"changing,omitempty"`
-}

@@ -55,8 +55,10 @@ func New(file *spec.Cluster, folder string, progress Progress) *Client {
 }
 
 // Kubernetes implements artifact.Supplier.
-func (*Client) Kubernetes(wanted spec.Version) (spec.Version, error) {
-	return cmp.Or(wanted, catalog.Get().Default), nil
+func (*Client) Kubernetes(release spec.Component, wanted spec.Version) (spec.Version, error) {
+	known := catalog.Get()
+	usual, _ := catalog.ReleaseOf(known.Default)
+	return cmp.Or(wanted, usual.Versions[release], known.Default), nil
 }
 
 const parallel = 4

@@ -49,9 +49,6 @@ const (
 	OverSSH
 )
 
-// DataFolders are those under /var/lib that can be on another disk.
-var DataFolders = []string{"kubelet", "containerd", "etcd"}
-
 // Disk is the file system that holds a folder. Inodes is 0 where there is no fixed number.
 type Disk struct {
 	Folder                               string
@@ -148,6 +145,10 @@ var Switches = []string{"net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptabl
 // Runtime is the state of containerd and the kubelet.
 type Runtime struct {
 	Containerd, Kubelet Service
+	// KubeletUnit names the service that has the kubelet, which may be k3s's.
+	KubeletUnit string
+	// PasswordRejected is true while k3s's servers take the host for another of its name.
+	PasswordRejected bool
 	// HasRuntimeConfig is true when containerd has a configuration file, which the next two are from.
 	HasRuntimeConfig, CRIDisabled, SystemdCgroup bool
 	// Proxied is true when containerd starts with a proxy. NoProxy is the exceptions that come with it, and OwnNoProxy those that Slipway puts in their place.

@@ -33,6 +33,7 @@ var questions = []host.Question{
 	host.AskMachine, host.AskHostname, host.AskCores, host.AskContainer, host.AskLinks, host.AskRoutes, host.AskListeners, host.AskDisks, host.AskUnits,
 	host.AskSwapAtBoot, host.AskKernel, host.AskSysctlsAtBoot, host.AskIPTables, host.AskRuntimeProxy, host.AskCNI, host.AskCNIConfig, host.AskKubeletSetting,
 	host.AskResolvers, host.AskUnmanaged, host.AskFirewall, host.AskCertificates, host.AskSnapshots, host.AskData, host.AskPackages, host.AskForwardPolicy,
+	host.AskRefusal,
 }
 
 // SwitchPath is where a kernel setting is read and written.
@@ -101,7 +102,7 @@ func (h *Host) ExpectDataIn(ctx context.Context, machine host.Reader, folder str
 	}
 	line, err := machine.Disk(ctx, folder)
 	disk, diskErr := diskOf(line)
-	h.Disks = slices.Repeat([]Disk{disk}, len(DataFolders))
+	h.Disks = slices.Repeat([]Disk{disk}, len(h.Disks))
 	return cmp.Or(err, diskErr)
 }
 
@@ -213,7 +214,13 @@ func runtimeOf(files host.Texts, answers host.Answers, units []Unit) Runtime {
 		KubeletAllowsSwap: kubelet("failSwapOn") == "false", KubeletAllowsCgroupV1: kubelet("failCgroupV1") == "false",
 		Proxied: field(proxy, "http") != "", NoProxy: NoProxyList(field(proxy, "no_proxy=")), OwnNoProxy: NoProxyList(strings.Trim(field(proxy, "own:no_proxy="), `"`)),
 	}
-	unit, _ := find(units, func(u Unit) bool { return u.Get("Id") == "kubelet.service" })
+	found.KubeletUnit, found.PasswordRejected = "kubelet", answers[host.AskRefusal] != ""
+	for _, name := range []string{"k3s", "k3s-agent"} {
+		if service := serviceOf(units, name); service.Exists && !found.Kubelet.Active {
+			found.Kubelet, found.KubeletUnit = service, name
+		}
+	}
+	unit, _ := find(units, func(u Unit) bool { return u.Get("Id") == found.KubeletUnit+".service" })
 	found.KubeletStopsSwap = strings.Contains(string(unit), "swapoff")
 	found.KubeletProgram, _, _ = strings.Cut(strings.TrimPrefix(unit.Get("ExecStart"), "{ path="), " ")
 	// A file that does not parse has none of the right settings either.

@@ -19,18 +19,21 @@ var (
 	AskLinks     = Question{`ip -json -details address show`}
 	AskRoutes    = Question{`ip -json -4 route show`}
 	// AskListeners names processes only on a host that is no node, as that takes a walk through /proc.
-	AskListeners = Question{`[ -e /etc/kubernetes/kubelet.conf ] || set -- --processes; ss --no-header --listening --numeric --tcp --udp "$@"`}
+	AskListeners = Question{`[ -e /etc/kubernetes/kubelet.conf -o -e /run/k3s ] || set -- --processes; ss --no-header --listening --numeric --tcp --udp "$@"`}
 	// AskDisks gives a line for each data folder: its path, block size, blocks, free blocks, inodes and free inodes.
 	AskDisks = Question{`for d in /var/lib/kubelet /var/lib/containerd /var/lib/etcd; do [ -e $d ] || d=/var/lib; set -- "$@" $d; done; stat -fc '%n %S %b %a %c %d' "$@"`}
 	// AskData gives the source of Slipway's mount for the data, and "holds" for each data folder that is not empty.
 	AskData = Question{`[ ! -e /etc/systemd/system/var-lib-kubelet.mount ] || grep ^What= /etc/systemd/system/var-lib-kubelet.mount
-		for d in kubelet containerd etcd; do for f in /var/lib/$d/*; do [ ! -e "$f" ] || [ "${f##*/}" = lost+found ] || echo holds $d; done; done`}
+		for d in kubelet containerd etcd rancher; do for f in /var/lib/$d/*; do [ ! -e "$f" ] || [ "${f##*/}" = lost+found ] || echo holds $d; done; done`}
 	// AskPackages names upstream's packages that are installed.
 	AskPackages = Question{`set -- kubeadm kubectl kubelet kubernetes-cni cri-tools; if [ -s /var/lib/dpkg/status ]; then ` + installedDebs + `; else ` + installedRPMs + `; fi`}
 	// AskForwardPolicy is empty unless iptables drops what no rule accepts.
 	AskForwardPolicy = Question{`[ -e /run/docker.sock ] && iptables -S FORWARD | grep -x -e '-P FORWARD DROP'`}
 	// AskUnits gives the state of the services that bear on a node.
-	AskUnits = Question{`systemctl show --property=Id,ActiveState,LoadState,ExecStartPre,ExecStart containerd.service kubelet.service`}
+	AskUnits = Question{`systemctl show --property=Id,ActiveState,LoadState,ExecStartPre,ExecStart containerd.service kubelet.service k3s.service k3s-agent.service`}
+	// AskRefusal is not empty while a k3s is kept out for its node password.
+	AskRefusal = Question{`[ -e /etc/rancher/node/password ] && journalctl --quiet --output=cat --since=-1min --lines=5 --unit k3s --unit k3s-agent | grep -o 'Node password rejected'`}
+	AskK3s     = Question{`/usr/local/bin/k3s --version`}
 	// AskSwapAtBoot names what would bring swap back. Of fstab it gives only the device.
 	AskSwapAtBoot = Question{`sed -nE 's/^[[:space:]]*([^#[:space:]]+)[[:space:]]+[^[:space:]]+[[:space:]]+swap[[:space:]].*/\1 in \/etc\/fstab/p' /etc/fstab
 		for f in /etc/systemd/system/*.wants/*.swap /run/systemd/generator/*.wants/dev-zram*.swap /etc/systemd/system/*.wants/zram*.service /etc/systemd/system/*.wants/dphys-swapfile.service; do
@@ -46,10 +49,11 @@ var (
 	AskIPTables = Question{`if read -r table </proc/net/ip_tables_names && iptables-legacy-save | grep -q '^-A'; then echo legacy; if iptables-nft-save | grep -q '^-A'; then echo nft; fi; fi`}
 	// AskRuntimeProxy gives the proxy variables that containerd starts with. A proxy's URL may hold a password, so it is left out.
 	AskRuntimeProxy = Question{`{ systemctl show-environment; systemctl show --value --property=Environment containerd.service | tr ' ' '\n'; } | grep -ioE '^(https?_proxy=.|no_proxy=.*)'
-		sed -n 's/^NO_PROXY=/own:&/p' /etc/containerd/slipway-proxy.env`}
+		sed -n 's/^NO_PROXY=/own:&/p' /etc/containerd/slipway-proxy.env /etc/rancher/k3s/slipway.env`}
 	AskCNI            = Question{`ls -d /opt/cni/bin/* /etc/cni/net.d/*.conf* /var/lib/cni/networks/*`}
 	AskCNIConfig      = Question{`set -- /etc/cni/net.d/*.conf*; cat "$1"`}
-	AskKubeletSetting = Question{`grep -hsE '^(cgroupDriver|clusterDomain|resolvConf|failSwapOn|failCgroupV1):' /var/lib/kubelet/config.yaml /etc/kubernetes/kubelet-config.yaml /etc/kubernetes/kubelet.conf.d/*.conf`}
+	AskKubeletSetting = Question{`grep -hsE '^(cgroupDriver|clusterDomain|resolvConf|failSwapOn|failCgroupV1):' /var/lib/kubelet/config.yaml /etc/kubernetes/kubelet-config.yaml /etc/kubernetes/kubelet.conf.d/*.conf \
+		/var/lib/rancher/k3s/agent/etc/kubelet.conf.d/*.conf`}
 	// AskResolvers gives "FILE:nameserver ADDRESS" from the files that may know name servers.
 	AskResolvers = Question{`grep -sH '^nameserver' /etc/resolv.conf /run/systemd/resolve/resolv.conf /run/NetworkManager/no-stub-resolv.conf /run/dnsmasq/resolv.conf /etc/kubernetes/resolv.conf`}
 	// AskUnmanaged starts with "active" when NetworkManager runs.
@@ -58,6 +62,7 @@ var (
 	AskFirewall = Question{`if [ -e /etc/ufw ] && grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf; then echo ufw; ufw show added
 		elif [ -e /run/firewalld ] && systemctl is-active --quiet firewalld; then echo firewalld; firewall-cmd --permanent --zone=trusted --list-sources; firewall-cmd --permanent --list-ports; fi`}
 	AskCertificates = Question{`set -- /etc/kubernetes/*.conf /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /var/lib/kubelet/pki/kubelet-client-current.pem
+		k3s=/var/lib/rancher/k3s; [ ! -e $k3s ] || set -- "$@" /etc/rancher/k3s/k3s.yaml $k3s/server/tls/*.crt $k3s/server/tls/etcd/*.crt $k3s/agent/*.crt
 		if grep -qs '^serverTLSBootstrap: true' /etc/kubernetes/kubelet.conf.d/*.conf; then set -- "$@" /var/lib/kubelet/pki/kubelet-server-current.pem; fi; ` + publicParts}
 	// AskServiceAddresses gives kube-proxy's rules for load-balancer addresses.
 	AskServiceAddresses = Question{`iptables-save -t nat | grep -E '(loadbalancer|external) IP'; nft list map ip kube-proxy service-ips | grep -E ': goto external-'; ip -oneline -4 address show kube-ipvs0`}

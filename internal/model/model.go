@@ -27,8 +27,10 @@ type Cluster struct {
 	Modules []string
 	// SignedKubelets is true when an add-on checks the kubelets' certificates, and OwnPlugins when the pod network brings the CNI plugins.
 	SignedKubelets, OwnPlugins bool
-	// PodsForward is true when the distribution has pods that forward packets.
-	PodsForward bool
+	// OneService and ReadyPath are the distribution's Layout's, and Packaged names the add-ons that it runs by itself.
+	OneService bool
+	ReadyPath  string
+	Packaged   []string
 }
 
 // Node is one host of the file.

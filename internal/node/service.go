@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -17,6 +18,8 @@ type Service struct {
 	Condition string
 	// Reload has it read its files again, in place of a restart.
 	Reload bool
+	// Slow is true for a unit that may need other hosts to end its start, so that nothing waits for that.
+	Slow bool
 }
 
 // staleMark outlives a run that is killed between writing and restarting. A reboot clears it, and also restarts the unit.
@@ -61,9 +64,22 @@ func (s Service) Pending(ctx context.Context, machine host.Reader) ([]plan.Chang
 	return changes, err
 }
 
-const startScript = `mark=$1 unit=$2 refresh=$3; shift 3; for f; do if [ -e "$f" ]; then mkdir -p "${mark%/*}"; touch "$mark"; rm "$f"; fi; done; ` +
+const startScript = `mark=$1 unit=$2 refresh=$3 start=$4; shift 4; for f; do if [ -e "$f" ]; then mkdir -p "${mark%/*}"; touch "$mark"; rm "$f"; fi; done; ` +
 	`systemctl daemon-reload; systemctl --quiet enable --no-reload "$unit"; ` +
-	`if [ -e "$mark" ]; then systemctl "$refresh" "$unit"; rm "$mark"; else systemctl start "$unit"; fi`
+	`if [ -e "$mark" ]; then systemctl "$refresh" "$unit"; rm "$mark"; fi; systemctl $start "$unit"`
+
+// commands are those of systemctl that make a stale unit let go of its old files, and that start it.
+func (s Service) commands() []string {
+	if s.Slow {
+		return []string{"stop", "start --no-block"}
+	}
+	return []string{s.refresh(), "start"}
+}
+
+// Restart has it start afresh.
+func (s Service) Restart() host.Command {
+	return host.Script("restart "+s.Unit, `systemctl "$2" "$1"; systemctl $3 "$1"`, append([]string{s.Unit}, s.commands()...)...)
+}
 
 // Apply implements Task.
 func (s Service) Apply(ctx context.Context, machine *host.Host) error {
@@ -75,7 +91,7 @@ func (s Service) Apply(ctx context.Context, machine *host.Host) error {
 		err = writeAll(ctx, machine, differences)
 	}
 	if err == nil {
-		_, err = machine.Run(ctx, host.Script("start "+s.Unit, startScript, append([]string{s.staleMark(), s.Unit, s.refresh()}, s.Obsolete...)...))
+		_, err = machine.Run(ctx, host.Script("start "+s.Unit, startScript, slices.Concat([]string{s.staleMark(), s.Unit}, s.commands(), s.Obsolete)...))
 	}
 	return err
 }

@@ -53,6 +53,14 @@ type Carrier interface {
 	Blobs() ([]artifact.Blob, error)
 }
 
+// ImageChanges are those of loading some images.
+func ImageChanges(images []artifact.Image) (changes []plan.Change) {
+	for _, image := range images {
+		changes = append(changes, plan.Change{Action: plan.Create, Subject: "image " + image.Reference})
+	}
+	return changes
+}
+
 // Evidence heads what a host's logs say. When they say nothing, it is empty.
 func Evidence(heading, lines string, err error) string {
 	if err != nil || lines == "" {

@@ -60,6 +60,7 @@ var hostRules = []struct {
 	{"resolver-loop", facts.FromPod, resolverLoop},
 	{"cert-expiring", facts.OverSSH, certExpiring},
 	{"cert-missing-name", facts.OverSSH, certMissingName},
+	{"k3s-node-password", facts.OverSSH, passwordRejected},
 	{"snapshot-stale", facts.OverSSH, snapshotStale},
 }
 

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -111,6 +112,16 @@ func TestLiveRules(t *testing.T) {
 		"error resources-low: disk": func(s *Site) {
 			status := &s.Live.Nodes()[3].Status
 			status.Conditions = append(status.Conditions, corev1.NodeCondition{Type: corev1.NodeDiskPressure, Status: corev1.ConditionTrue})
+		},
+		"error two-load-balancers: ServiceLB also serves kube-system/traefik": func(s *Site) {
+			labels := map[string]string{"svccontroller.k3s.cattle.io/svcname": "traefik", "svccontroller.k3s.cattle.io/svcnamespace": "kube-system"}
+			s.put("DaemonSet", &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: "svclb", Labels: labels}, Spec: appsv1.DaemonSetSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{}}}}}})
+			for _, kind := range []string{"IPAddressPool", "L2Advertisement"} {
+				object := &unstructured.Unstructured{}
+				object.SetName("lan")
+				object.SetGroupVersionKind(schema.GroupVersionKind{Group: "metallb.io", Version: "v1beta1", Kind: kind})
+				s.Objects = append(s.Objects, manifest.Object{Unstructured: object})
+			}
 		},
 		"error clock-skew: n3 is 2m0s ahead":         func(s *Site) { s.Live.Clocks = map[string]time.Duration{"n0": 0, "n3": 2 * time.Minute} },
 		"error endpoint-required: own address of n0": func(s *Site) { s.Live.Endpoint.Host = "172.16.0.1" },

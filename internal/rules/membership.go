@@ -35,6 +35,9 @@ func OnIdentity(file *spec.File, held []distro.Membership) (findings Findings) {
 		record, subject := held[i].Record, HostSubject(i, "name")
 		switch {
 		case held[i].State == distro.Blank:
+		case record.Cluster == file.Name && record.Made() != file.Kubernetes.Distribution:
+			findings = append(findings, At(file, Error, "not-supported", "kubernetes.distribution",
+				fmt.Sprintf("%s runs %s, and a cluster cannot change its distribution.", host.Name, record.Made()), "Put the file back as it was. For the other one, make a new cluster."))
 		case held[i].State == distro.Foreign:
 			findings = append(findings, At(file, Error, leftover, subject,
 				fmt.Sprintf("%s holds a Kubernetes that Slipway did not make: %s.", host.Name, some(held[i].Traces, 3)), wipeFix))

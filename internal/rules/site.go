@@ -41,6 +41,7 @@ var liveRules = []struct {
 	{"cni-range-mismatch", []string{"Node", facts.NetworkRanges}, cniRangeMismatch},
 	{"dns-broken", []string{"Pod", "Service"}, dnsServersDown},
 	{"strict-arp-off", []string{facts.ProxySettings, "IPAddressPool", "L2Advertisement"}, strictARPOff},
+	{"two-load-balancers", []string{"DaemonSet", "IPAddressPool"}, twoLoadBalancers},
 	{"no-announcer", []string{"Node", "DaemonSet", "IPAddressPool"}, noAnnouncer},
 	{"pool-exhausted", []string{"Service", "IPAddressPool"}, poolExhausted},
 	{"ingress-class-missing", []string{"Ingress", "IngressClass"}, ingressClassMissing},

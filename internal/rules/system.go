@@ -55,7 +55,7 @@ func resourcesLow(_ Site, n model.Node) verdict {
 	if n.IsControlPlane() {
 		cores, memory = 2, 1700*mebibyte
 	}
-	if n.Facts.Containerd.Active {
+	if n.Facts.Containerd.Active || n.Facts.Kubelet.Active {
 		room = gibibyte
 	}
 	if n.Facts.Cores < cores {
@@ -144,14 +144,14 @@ func forwardingOff(s Site, n model.Node) verdict {
 	return verdict{}
 }
 
-func runtimeMisconfigured(_ Site, n model.Node) verdict {
+func runtimeMisconfigured(s Site, n model.Node) verdict {
 	const config = "/etc/containerd/config.toml"
 	driver := "cgroupfs"
 	if n.Facts.SystemdCgroup {
 		driver = "systemd"
 	}
 	switch kubelet := cmp.Or(n.Facts.KubeletDriver, "systemd"); {
-	case !n.Facts.HasRuntimeConfig:
+	case !n.Facts.HasRuntimeConfig || s.Cluster.OneService:
 	case n.Facts.CRIDisabled:
 		return fault("Take cri out of disabled_plugins, and restart containerd.", "%s turns the CRI off, so the kubelet has no runtime", config).
 			by("sed -i.bak /^disabled_plugins/d " + config + " && systemctl restart containerd").mendable()

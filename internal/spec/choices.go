@@ -171,6 +171,9 @@ const (
 	ComponentTraefik    Component = "traefik"
 	ComponentBusybox    Component = "busybox"
 
+	// ComponentK3s has the version that the file gives for Kubernetes.
+	ComponentK3s Component = "k3s"
+
 	ComponentKubeVIP       Component = "kube-vip"
 	ComponentCalico        Component = "calico"
 	ComponentIngressNginx  Component = "ingress-nginx"

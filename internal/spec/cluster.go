@@ -17,7 +17,7 @@ type Cluster struct {
 	Kind string `json:"kind"`
 	// Name is the cluster's name, a DNS label.
 	Name string `json:"name"`
-	// Adopt lets Slipway take over a cluster that kubeadm or Kubespray made on these hosts.
+	// Adopt lets Slipway take over a cluster that kubeadm, Kubespray or k3s's script made on these hosts.
 	Adopt bool `json:"adopt,omitempty"`
 	// Claim names the parts of an adopted cluster that Slipway takes over too. The others stay yours.
 	Claim []Part `json:"claim,omitempty"`
@@ -214,6 +214,8 @@ type Ingress struct {
 	Gateway bool `json:"gateway,omitempty"`
 	// TLS is served for the names that have no certificate of their own.
 	TLS KeyPair `json:"tls,omitzero"`
+
+	unchosen bool
 }
 
 // KeyPair is a certificate and its key.

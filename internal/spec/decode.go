@@ -79,6 +79,10 @@ func (f *File) decodeStruct(node *yaml.Node, target reflect.Value, subject strin
 	}
 	var keys, required []string
 	for field := range target.Type().Fields() {
+		// Those that Slipway derives come last.
+		if !field.IsExported() {
+			break
+		}
 		key, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		keys = append(keys, key)
 		if options == "" {

@@ -17,6 +17,9 @@ const (
 func (f *File) fillDefaults() {
 	f.APIVersion, f.Kind = APIVersion, Kind
 	f.Kubernetes.Distribution = cmp.Or(f.Kubernetes.Distribution, Kubeadm)
+	if version := &f.Kubernetes.Version; f.Kubernetes.Distribution == K3s && !version.IsZero() {
+		version.Suffix = cmp.Or(version.Suffix, "+k3s1")
+	}
 	if f.SSH.IdentityFile != "" {
 		f.SSH.IdentityFile = f.Resolve(f.SSH.IdentityFile)
 	}
@@ -48,6 +51,7 @@ func (f *File) fillDefaults() {
 	if len(f.LoadBalancer.Pools) > 0 || f.Ingress.Gateway || f.Has("ingress.tls") {
 		f.Ingress.Controller = cmp.Or(f.Ingress.Controller, IngressTraefik)
 	}
+	f.Ingress.unchosen = f.Ingress.Controller == ""
 	f.Ingress.Controller = cmp.Or(f.Ingress.Controller, IngressNone)
 }
 

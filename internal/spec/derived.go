@@ -129,3 +129,16 @@ func (c *Cluster) APIPort() int {
 	}
 	return endpoint.Port
 }
+
+// IsControlPlaneAddress reports whether an address is a control-plane host's own.
+func (c *Cluster) IsControlPlaneAddress(address netip.Addr) bool {
+	return slices.ContainsFunc(c.ControlPlanes(), func(h Host) bool { return h.Address == address })
+}
+
+// Server is the host that a runtime asks for the registry's images, and whose login it sends.
+func (r Registry) Server() string {
+	if r.Name == "docker.io" {
+		return "registry-1.docker.io"
+	}
+	return r.Name
+}

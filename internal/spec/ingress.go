@@ -25,3 +25,6 @@ func (f *File) attachKeyPair(subject string, pair *KeyPair) {
 		f.invalid(subject, fmt.Sprintf("The certificate and the key are no pair: %v.", err), "Name two PEM files: the chain with the server's own certificate first, and its key with no passphrase.")
 	}
 }
+
+// Unchosen is true when the controller is none only because nothing in the file calls for one.
+func (i Ingress) Unchosen() bool { return i.unchosen }

@@ -50,7 +50,12 @@ func Versions(w io.Writer, known catalog.Catalog, now time.Time) error {
 	}
 	row("kubernetes", func(r catalog.Release) string { return r.Kubernetes.String() })
 	for _, component := range known.Components[1:] {
-		row(string(component.Name), func(r catalog.Release) string { return r.Versions[component.Name].String() })
+		row(string(component.Name), func(r catalog.Release) string {
+			if r.Versions[component.Name].IsZero() {
+				return "any"
+			}
+			return r.Versions[component.Name].String()
+		})
 	}
 	row("end of life", func(r catalog.Release) string {
 		if now.UTC().Format(time.DateOnly) > r.EndOfLife {

@@ -14,7 +14,7 @@ const stacksFile = `name: e2e-stacks
 hosts:
   - {name: cp1, address: 10.8.0.11, role: control-plane}
   - {name: w1, address: 10.8.0.21, role: worker}
-controlPlane: {endpoint: "10.8.0.1:7443", vip: none}
+controlPlane: {endpoint: "10.8.0.1:7444", vip: none}
 network: {proxyMode: iptables}
 loadBalancer:
   bgp: {asn: 64600, peers: [{address: 10.8.0.1, asn: 64500, passwordEnv: BGP_PASSWORD}]}
@@ -52,7 +52,9 @@ func (s site) serve(packages []string, path string, args ...string) {
 	root := s.tool("../..", append([]string{"kit/deb.sh"}, packages...)...)
 	folders, _ := filepath.Glob(root + "/usr/lib/*-linux-gnu") // the pattern is well formed
 	libraries := "LD_LIBRARY_PATH=" + strings.Join(folders, ":") + ":" + strings.Join(folders, "/frr:") + "/frr"
-	command := s.command(append([]string{"lab", "exec", "--", "env", libraries, root + path}, args...)...)
+	// FRR wants a group of its own and writes to /var/tmp, so each program gets private ones.
+	const private = `mount --bind group /etc/group; mount -t tmpfs none /var/tmp; exec env "$@"`
+	command := s.command(append([]string{"lab", "exec", "--", "unshare", "--mount", "sh", "-ec", private, "sh", libraries, root + path}, args...)...)
 	command.Stderr = s.Output()
 	s.check(command.Start())
 	s.Cleanup(func() { _, _ = command.Process.Kill(), command.Wait() })
@@ -74,7 +76,10 @@ func TestStacks(t *testing.T) {
 	const ingress, name = "10.200.0.1", "greeter.example.test"
 	s.check(os.CopyFS(s.folder+"/greeter", os.DirFS("../../examples/stacks/greeter")))
 	s.tool(s.folder, "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", "ca.pem", "-subj", "/CN=test", "-addext", "subjectAltName=DNS:*.example.test")
-	s.up().write("haproxy.cfg", balancerSettings)
+	// The lab itself serves the endpoint that it finds in the file.
+	s.up().edit("cluster.yaml", ":7444", ":7443")
+	s.write("group", "root:x:0:\nfrrvty:x:99:root\n")
+	s.write("haproxy.cfg", balancerSettings)
 	s.serve([]string{"haproxy", "liblua5.3-0", "libopentracing-c-wrapper0", "libopentracing1"}, "/usr/sbin/haproxy", "-db", "-f", "haproxy.cfg")
 	s.startRouter()
 	t.Setenv("BGP_PASSWORD", bgpPassword)

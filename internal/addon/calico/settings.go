@@ -79,7 +79,8 @@ func installation(cluster *model.Cluster) *unstructured.Unstructured {
 	if cluster.Network.ProxyMode == spec.ProxyNFTables {
 		network.Dataplane = "Nftables"
 	}
-	if cluster.PodsForward {
+	// k3s has pods that forward packets, such as those of its load balancer.
+	if cluster.OneService {
 		network.Forwarding = "Enabled"
 	}
 	if smallest, _ := cluster.MTUs(); smallest > 0 {

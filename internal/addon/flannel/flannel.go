@@ -86,8 +86,7 @@ func traffic(network spec.Network) string {
 
 func build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error) {
 	release := addon.Open(picker, spec.ComponentFlannel, "kube-flannel.yml")
-	conf, confErr := json.Marshal(netConfOf(cluster))
-	own := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: settingsName}, Data: map[string]string{settingsKey: string(conf)}}
+	own := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: settingsName}, Data: map[string]string{settingsKey: Config(cluster)}}
 	addon.Patch(release, settingsName, func(settings *corev1.ConfigMap) error {
 		maps.Copy(settings.Data, own.Data)
 		return nil
@@ -101,7 +100,7 @@ func build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 		built.Modules = []string{"vxlan"}
 		built.Ports = append(built.Ports, model.Port{Protocol: "udp", Number: uint16(cluster.Network.Flannel.Port), User: "flannel's VXLAN", On: model.Everyone, From: model.Everyone, Tunnel: true})
 	}
-	return built, errors.Join(err, confErr, settingsErr)
+	return built, errors.Join(err, settingsErr)
 }
 
 type netConf struct {
@@ -113,6 +112,12 @@ type netConf struct {
 type backend struct {
 	Type           spec.FlannelBackend
 	VNI, Port, MTU int `json:",omitempty"`
+}
+
+// Config is flannel's net-conf.json.
+func Config(cluster *model.Cluster) string {
+	text, _ := json.Marshal(netConfOf(cluster)) // it holds only text and numbers
+	return string(text)
 }
 
 func netConfOf(cluster *model.Cluster) netConf {

@@ -21,8 +21,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
-	"github.com/slipway-k8s/slipway/internal/node"
-	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
@@ -59,7 +57,7 @@ func joinDocuments(control, kubelet, proxy string, patches [3]spec.Patch) (strin
 	documents := []string{control, kubelet, proxy}
 	for i, text := range documents {
 		var err error
-		if documents[i], err = merged(text, cmp.Or(patches[i], "{}")); err != nil {
+		if documents[i], err = distro.Merged(text, cmp.Or(patches[i], "{}")); err != nil {
 			return "", err
 		}
 	}
@@ -95,9 +93,9 @@ func adoptedSettings(cluster *model.Cluster, picker *artifact.Picker) (string, e
 	}
 	patches, proxy := cluster.Kubernetes.Patches, was.proxy
 	patch, err := yaml.Marshal(change)
-	control, controlErr := merged(was.controlText, spec.Patch(patch))
+	control, controlErr := distro.Merged(was.controlText, spec.Patch(patch))
 	if err = cmp.Or(err, controlErr); err == nil && !was.control.Proxy.Disabled && was.proxyMode() != cluster.Network.ProxyMode {
-		proxy, err = merged(proxy, spec.Patch(fmt.Sprintf("{mode: %s, ipvs: {strictARP: %t}}", cluster.Network.ProxyMode, proxySettings(cluster).IPVS.StrictARP)))
+		proxy, err = distro.Merged(proxy, spec.Patch(fmt.Sprintf("{mode: %s, ipvs: {strictARP: %t}}", cluster.Network.ProxyMode, proxySettings(cluster).IPVS.StrictARP)))
 	}
 	if err != nil {
 		return "", err
@@ -126,7 +124,7 @@ func (d documents) endpoint() (endpoint spec.Endpoint) {
 
 // isOwn is true for no endpoint, and for one that is a control-plane host's own address.
 func isOwn(file *spec.Cluster, endpoint spec.Endpoint) bool {
-	return endpoint.Host == "" || slices.ContainsFunc(file.ControlPlanes(), func(h spec.Host) bool { return h.Address == endpoint.Address() })
+	return endpoint.Host == "" || file.IsControlPlaneAddress(endpoint.Address())
 }
 
 // hasEndpoint is lenient: Kubespray stores any one host's address, or a name that only the hosts know for the balancer's.
@@ -146,6 +144,12 @@ func (Distribution) Outline(settings string) distro.Outline {
 		PodCIDR: facts.FirstIPv4(d.control.Networking.PodSubnet), ServiceCIDR: facts.FirstIPv4(d.control.Networking.ServiceSubnet), ProxyMode: d.proxyMode(),
 	}
 	outline.Version, _ = spec.ParseVersion(d.control.KubernetesVersion) // zero lets the cluster keep its own
+	if !outline.PodCIDR.IsValid() {
+		outline.Notes = append(outline.Notes, "kubeadm was given no pod range. Set network.podCIDR to the one that your pod network uses.")
+	}
+	if outline.OutsideEtcd {
+		outline.Notes = append(outline.Notes, "etcd runs outside the cluster and stays yours, so Slipway adds and removes no control-plane host.")
+	}
 	return outline
 }
 
@@ -159,14 +163,6 @@ func (i *installer) MayJoin(ctx context.Context, api *kube.Reader) (string, erro
 		return "kube-proxy reaches the API through a proxy that Kubespray put on each node, and a new node has none", err
 	}
 	return "", err
-}
-
-// Adopt implements distro.Installer. The record has the cluster's settings as they are, so that the file's changes still count as such.
-func (i *installer) Adopt(n model.Node, held distro.Membership) node.Task {
-	return node.Job{Changes: []plan.Change{{Action: plan.Create, Subject: recordPath + ", which says that " + n.Name + " is now of the cluster " + i.cluster.Name}},
-		Do: func(ctx context.Context, machine *host.Host) error {
-			return writeRecord(ctx, machine, recordPath, held.Record)
-		}}
 }
 
 // etcdctlOptions reach the host's own member, wherever the cluster keeps etcd's keys.

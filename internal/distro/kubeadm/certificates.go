@@ -3,8 +3,6 @@ package kubeadm
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io/fs"
 	"net/netip"
 	"slices"
 	"strings"
@@ -43,43 +41,12 @@ func sharedKeys(settings string) []string {
 
 // Keys implements distro.Distribution.
 func (Distribution) Keys(ctx context.Context, from host.Reader, held distro.Membership) (host.Texts, error) {
-	return readKeys(ctx, from, sharedKeys(held.Record.Settings)...)
-}
-
-func readKeys(ctx context.Context, from host.Reader, paths ...string) (host.Texts, error) {
-	keys, err := from.Read(ctx, paths...)
-	if err != nil {
-		return nil, fmt.Errorf("on %s: %w", from.Name(), err)
-	}
-	for _, path := range paths {
-		if !keys.Has(path) {
-			return nil, fmt.Errorf("%s has no %s; put it back from another control-plane host or a backup", from.Name(), path)
-		}
-	}
-	return keys, nil
+	return distro.ReadKeys(ctx, from, sharedKeys(held.Record.Settings)...)
 }
 
 // Authority implements distro.Distribution.
 func (Distribution) Authority(ctx context.Context, from host.Reader) (pki.Pair, error) {
-	keys, err := readKeys(ctx, from, caPath, caKeyPath)
-	return pki.Pair{Certificate: []byte(keys[caPath]), Key: []byte(keys[caKeyPath])}, err
-}
-
-// writeKeys takes only the paths that it knows, as a backup could name any.
-func (i *installer) writeKeys(ctx context.Context, keys host.Texts, to *host.Host) error {
-	for _, path := range sharedKeys(i.settings) {
-		mode := fs.FileMode(0o600)
-		if strings.HasSuffix(path, ".crt") {
-			mode = 0o644
-		}
-		if !keys.Has(path) {
-			return fmt.Errorf("there is no %s to give it", path)
-		}
-		if err := to.WriteText(ctx, path, mode, keys[path]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return distro.ReadPair(ctx, from, caPath, caKeyPath)
 }
 
 var planeComponents = []string{"kube-scheduler", "kube-controller-manager", "kube-apiserver", "etcd"}

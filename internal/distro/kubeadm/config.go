@@ -2,16 +2,14 @@ package kubeadm
 
 import (
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
-	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node/linux"
 	"github.com/slipway-k8s/slipway/internal/spec"
@@ -19,32 +17,7 @@ import (
 
 const encryptionPath = pkiFolder + "/encryption.yaml"
 
-var (
-	kubeletType = typeMeta{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration"}
-	proxyType   = typeMeta{"kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration"}
-)
-
-// patched is a document with the file's patch merged over it.
-func patched[Document any](document Document, patch spec.Patch) (string, error) {
-	text, err := yaml.Marshal(document)
-	if err != nil || patch == "" {
-		return string(text), err
-	}
-	return merged(string(text), patch)
-}
-
-func merged(document string, patch spec.Patch) (string, error) {
-	whole, err := merge2.MergeStrings(string(patch), document, true, kyaml.MergeOptions{ListIncreaseDirection: kyaml.MergeOptionsListAppend})
-	if err != nil {
-		return "", fmt.Errorf("merge kubernetes.patches: %w; give each field the shape that it has in upstream's configuration", err)
-	}
-	// Through JSON, so that comments, order and style in the file are no change to the cluster.
-	text, err := yaml.YAMLToJSON([]byte(whole))
-	if err == nil {
-		text, err = yaml.JSONToYAML(text)
-	}
-	return string(text), err
-}
+var proxyType = typeMeta{"kubeproxy.config.k8s.io/v1alpha1", "KubeProxyConfiguration"}
 
 // imageOf splits a reference as kubeadm wants it: the folder that holds the image, and the tag.
 func imageOf(picker *artifact.Picker, name artifact.ImageName) imageMeta {
@@ -56,9 +29,9 @@ func imageOf(picker *artifact.Picker, name artifact.ImageName) imageMeta {
 // clusterSettings are the documents that kubeadm keeps in the cluster.
 func clusterSettings(cluster *model.Cluster, picker *artifact.Picker) (string, error) {
 	patches := cluster.Kubernetes.Patches
-	control, controlErr := patched(controlSettings(cluster, picker), patches.Kubeadm)
-	kubelet, kubeletErr := patched(kubeletConfiguration{typeMeta: kubeletType, CgroupDriver: "systemd"}, patches.Kubelet)
-	proxy, proxyErr := patched(proxySettings(cluster), patches.KubeProxy)
+	control, controlErr := distro.Patched(controlSettings(cluster, picker), patches.Kubeadm)
+	kubelet, kubeletErr := distro.ClusterKubelet(cluster)
+	proxy, proxyErr := distro.Patched(proxySettings(cluster), patches.KubeProxy)
 	return control + "---\n" + kubelet + "---\n" + proxy, errors.Join(controlErr, kubeletErr, proxyErr)
 }
 
@@ -95,31 +68,6 @@ func proxySettings(cluster *model.Cluster) proxyConfiguration {
 	return settings
 }
 
-// needsCgroupV1 is true only once the rule cgroup-v1 has been waived.
-func needsCgroupV1(cluster *model.Cluster, n model.Node) bool {
-	return !n.Facts.CgroupV2 && cluster.Version.AtLeast(1, 35)
-}
-
-// largeDisk is where the kubelet's default, to keep 15% free, starts to waste more than any node needs.
-const largeDisk = 100 << 30
-
-// nodeSettings are the kubelet's settings that follow from one host's facts.
-func nodeSettings(cluster *model.Cluster, n model.Node) (string, error) {
-	settings := kubeletConfiguration{typeMeta: kubeletType, ResolvConf: n.Facts.ResolvConf(), ServerTLSBootstrap: cluster.SignedKubelets}
-	if needsCgroupV1(cluster, n) {
-		settings.FailCgroupV1 = new(false)
-	}
-	if n.Facts.SharedKernel {
-		settings.FailSwapOn = new(false)
-	}
-	if n.Facts.Disks[0].Bytes > largeDisk {
-		settings.EvictionHard = evictions{Memory: "100Mi", NodeBytes: "2Gi", NodeInodes: "5%", ImageBytes: "3Gi", ImageInodes: "5%"}
-		settings.ImageGCHighThresholdPercent, settings.ImageGCLowThresholdPercent = 95, 90
-	}
-	// This file wins over the cluster's settings, so the patch must win here too.
-	return patched(settings, cluster.Kubernetes.Patches.Kubelet)
-}
-
 func (i *installer) registration(n model.Node) nodeRegistration {
 	registration := nodeRegistration{
 		Name: n.Name, CRISocket: linux.RuntimeSocket, Taints: n.AllTaints(), ImagePullPolicy: "Never",
@@ -127,7 +75,7 @@ func (i *installer) registration(n model.Node) nodeRegistration {
 		KubeletExtraArgs: []argument{{"node-ip", n.Address.String()}},
 	}
 	// In a container, kubeadm finds no kernel configuration to verify.
-	if n.Facts.SharedKernel || needsCgroupV1(i.cluster, n) {
+	if n.Facts.SharedKernel || distro.NeedsCgroupV1(i.cluster, n) {
 		registration.IgnorePreflightErrors = []string{"SystemVerification"}
 	}
 	return registration

@@ -9,6 +9,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/model/modeltest"
 	"github.com/slipway-k8s/slipway/internal/spec"
@@ -33,7 +34,7 @@ func configOf(t *testing.T, cluster *model.Cluster) string {
 	}
 	i := &installer{cluster: cluster, settings: check(clusterSettings(cluster, &artifact.Picker{Source: namesOnly}))}
 	worker := cluster.Nodes[3]
-	return strings.Join([]string{check(i.initConfig(cluster.Nodes[0])), check(i.joinConfig(cluster.Nodes[1])), check(i.joinConfig(worker)), check(nodeSettings(cluster, worker))}, "---\n")
+	return strings.Join([]string{check(i.initConfig(cluster.Nodes[0])), check(i.joinConfig(cluster.Nodes[1])), check(i.joinConfig(worker)), check(distro.NodeKubelet(cluster, worker))}, "---\n")
 }
 
 // Members keep the cluster's settings in their record, so a change to this text is a change to stored clusters.

@@ -3,7 +3,6 @@ package kubeadm
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -58,22 +57,15 @@ func (i *installer) Compare(held distro.Membership) distro.Drift {
 		Endpoint: applied.differ(wanted, "controlPlaneEndpoint"),
 	}
 	drift.Any = drift.Restarts || held.Record.Settings != i.settings
-	fixed := func(changed bool, subject, format string, args ...any) {
-		if changed {
-			drift.Fixed = append(drift.Fixed, distro.Fixed{Subject: subject, Reason: fmt.Sprintf(format, args...)})
-		}
-	}
 	was, is := applied.control, wanted.control
-	fixed(was.Networking.PodSubnet != is.Networking.PodSubnet, "network.podCIDR", "The pod range is %s, and cannot change: every node and pod has its addresses from it.", was.Networking.PodSubnet)
-	fixed(was.Networking.ServiceSubnet != is.Networking.ServiceSubnet, "network.serviceCIDR", "The service range is %s, and cannot change: Services and certificates have their addresses from it.", was.Networking.ServiceSubnet)
-	fixed(was.Networking.DNSDomain != is.Networking.DNSDomain, "kubernetes.patches.kubeadm", "The cluster's DNS domain cannot change: every pod and token has it.")
-	fixed(was.Etcd.Local.DataDir != is.Etcd.Local.DataDir, "kubernetes.patches.kubeadm", "etcd's folder cannot change: the members would start with no data.")
-	fixed(held.APIPort != 0 && held.APIPort != i.cluster.APIPort(), "controlPlane.endpoint", "The API servers listen on port %d, and that cannot change: every node would lose them.", held.APIPort)
-	// A host's own address goes on working while the nodes move from it.
-	fixed(drift.Endpoint && !isOwn(i.cluster.Cluster, applied.endpoint()), "controlPlane.endpoint", "The endpoint is %s. It can move only away from a host's own address, as every node would else lose the API.", was.ControlPlaneEndpoint)
+	drift.FixRanges(was.Networking.PodSubnet, was.Networking.ServiceSubnet, is.Networking.PodSubnet, is.Networking.ServiceSubnet)
+	drift.Fix(was.Networking.DNSDomain != is.Networking.DNSDomain, "kubernetes.patches.kubeadm", "The cluster's DNS domain cannot change: every pod and token has it.")
+	drift.Fix(was.Etcd.Local.DataDir != is.Etcd.Local.DataDir, "kubernetes.patches.kubeadm", "etcd's folder cannot change: the members would start with no data.")
+	drift.FixPort(i.cluster.Cluster, held.APIPort)
+	drift.FixEndpoint(i.cluster.Cluster, applied.endpoint())
 	from, fromErr := version.ParseGeneric(was.Etcd.Local.ImageTag)
 	to, toErr := version.ParseGeneric(is.Etcd.Local.ImageTag)
-	fixed(fromErr == nil && toErr == nil && (to.LessThan(from) || to.Minor() > from.Minor()+1), "versions.etcd",
+	drift.Fix(fromErr == nil && toErr == nil && (to.LessThan(from) || to.Minor() > from.Minor()+1), "versions.etcd",
 		"The cluster has etcd %s, which can neither go back nor skip a minor release to reach %s.", from, to)
 	return drift
 }

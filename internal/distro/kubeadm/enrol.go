@@ -5,12 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"path"
 	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/etcd"
@@ -18,7 +15,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/plan"
-	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 const (
@@ -33,7 +29,7 @@ const kubeadmScript = `trap 'rm -f ` + configPath + ` ` + discoveryPath + `' EXI
 
 // The link lets root use kubectl.
 const thenEnrolled = `if [ -e ` + adminConf + ` ] && [ ! -e /root/.kube/config ]; then mkdir -p /root/.kube; ln -sf ` + adminConf + ` /root/.kube/config; fi; ` +
-	`sync -f /etc/kubernetes /var/lib/kubelet; mv ` + unfinishedPath + ` ` + recordPath + `; sync /etc/slipway; `
+	`sync -f /etc/kubernetes /var/lib/kubelet; mv ` + distro.UnfinishedPath + ` ` + distro.RecordPath + `; sync /etc/slipway; `
 
 // run gives what kubeadm said. then is a script that follows its success, also with the connection lost.
 func run(ctx context.Context, machine *host.Host, config, then string, args ...string) (string, error) {
@@ -51,14 +47,6 @@ func (i *installer) record(n model.Node) distro.Record {
 	return record
 }
 
-func writeRecord(ctx context.Context, machine *host.Host, path string, record distro.Record) error {
-	text, err := yaml.Marshal(record)
-	if err != nil {
-		return err
-	}
-	return machine.WriteText(ctx, path, 0o600, string(text))
-}
-
 // enrolment is the task of making a host that is no member one.
 type enrolment struct {
 	*installer
@@ -74,12 +62,9 @@ type enrolment struct {
 }
 
 // Pending implements node.Task.
-func (e enrolment) Pending(context.Context, host.Reader) (changes []plan.Change, _ error) {
-	if e.held.State == distro.Unfinished {
-		changes = append(changes, plan.Change{Action: plan.Delete, Subject: "what an unfinished run left, or a halted node (its etcd data and keys move to " + asideFolder + ")"})
-	}
+func (e enrolment) Pending(context.Context, host.Reader) ([]plan.Change, error) {
 	config, err := e.config(e.node)
-	return append(changes, plan.Change{Action: plan.Run, Subject: "kubeadm " + e.args[0], Diff: node.Diff("", config)}), err
+	return append(e.held.Undone(), plan.Change{Action: plan.Run, Subject: "kubeadm " + e.args[0], Diff: node.Diff("", config)}), err
 }
 
 // Render implements node.Renderer.
@@ -97,24 +82,15 @@ func (enrolment) Explain(ctx context.Context, machine host.Reader) string {
 	return Distribution{}.Explain(ctx, machine)
 }
 
-// Apply takes the host back to blank if need be, and marks it as unfinished before anything else is written.
+// Apply implements node.Task.
 func (e enrolment) Apply(ctx context.Context, machine *host.Host) error {
 	config, err := e.config(e.node)
 	if err != nil {
 		return err
 	}
-	// The plan may have waited long for its confirmation, and the lock does not hold kubeadm itself back.
-	if now, err := (Distribution{}).Survey(ctx, machine.Reader); err != nil || now.State != e.held.State {
-		return cmp.Or(err, errors.New("the host has changed since the plan was made"))
-	}
-	if e.held.State == distro.Unfinished {
-		if err := machine.RunAll(ctx, undoing(e.cluster.Cluster)...); err != nil {
-			return err
-		}
-	}
 	record := e.record(e.node)
 	record.Founder = e.founder
-	if err := writeRecord(ctx, machine, unfinishedPath, record); err != nil {
+	if err := e.held.Begin(ctx, machine, Distribution{}, record, undoing(e.cluster.Cluster)); err != nil {
 		return err
 	}
 	if err := e.linkCertificates(ctx, machine); err != nil {
@@ -159,9 +135,9 @@ func (i *installer) Found(n model.Node, held distro.Membership, vip node.Files) 
 // Restore leaves DNS and kube-proxy as the snapshot has them. With those skipped, kubeadm would store that they are turned off.
 func (i *installer) Restore(n model.Node, held distro.Membership, vip node.Files, keys host.Texts, snapshot etcd.Snapshot) node.Task {
 	args := []string{"init", "--skip-token-print", "--skip-phases=addon,upload-config", "--ignore-preflight-errors=DirAvailable--var-lib-etcd"}
-	tool := node.Programs(i.picker, spec.ComponentEtcd, n.Facts.Platform(), etcd.Tools, "etcdutl")
+	tool := etcd.Restorer(i.picker, n)
 	return enrolment{i, n, held, false, args, i.initConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
-		if err := i.writeKeys(ctx, keys, machine); err != nil {
+		if err := distro.WriteKeys(ctx, machine, keys, sharedKeys(i.settings)); err != nil {
 			return nil, err
 		}
 		if err := tool.With(vip).Apply(ctx, machine); err != nil {
@@ -177,7 +153,7 @@ func (i *installer) Join(n model.Node, held distro.Membership, sponsor distro.Sp
 		if n.IsControlPlane() {
 			keys, err := Distribution{}.Keys(ctx, from, distro.Membership{Record: distro.Record{Settings: i.settings}})
 			if err == nil {
-				err = i.writeKeys(ctx, keys, machine)
+				err = distro.WriteKeys(ctx, machine, keys, sharedKeys(i.settings))
 			}
 			if err != nil {
 				return nil, err

@@ -10,10 +10,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-const asideFolder = "/var/lib/slipway/aside"
-
 // Without its settings the kubelet's unit does not start, and so no static pod does.
-const haltScript = `if [ -e ` + recordPath + ` ] && [ ! -e ` + unfinishedPath + ` ]; then sed -i '/^founder:/d' ` + recordPath + `; mv ` + recordPath + ` ` + unfinishedPath + `; sync /etc/slipway; fi; ` +
+const haltScript = distro.MarkUnfinished +
 	`if [ -e ` + kubeletSettings + ` ]; then mv ` + kubeletSettings + ` ` + kubeletSettings + `.halted; sync /var/lib/kubelet; fi; ` +
 	`if [ "$(readlink /root/.kube/config)" = ` + adminConf + ` ]; then rm /root/.kube/config; fi`
 
@@ -27,7 +25,7 @@ func (Distribution) Halt(file *spec.Cluster) node.Task {
 }
 
 // Nothing is deleted that cannot be made again.
-const asideScript = `[ -e ` + unfinishedPath + ` ]; aside=` + asideFolder + `/$(date +%Y%m%dT%H%M%S); umask 077; mkdir -p "$aside"; ` +
+const asideScript = `[ -e ` + distro.UnfinishedPath + ` ]; aside=` + distro.AsideFolder + `/$(date +%Y%m%dT%H%M%S); umask 077; mkdir -p "$aside"; ` +
 	`for d in ` + pkiFolder + ` ` + staticPods + `; do if [ -e $d ]; then cp -a $d "$aside"; fi; done; if [ -e ` + etcdData + ` ]; then mv ` + etcdData + ` "$aside"; fi; sync -f "$aside"`
 
 // nodeData is what kubeadm and the kubelet make, but for the static pods and etcd's data.
@@ -47,5 +45,8 @@ func (Distribution) Layout() distro.Layout {
 	for _, name := range planeComponents {
 		data = append(data, staticPods+"/"+name+".yaml")
 	}
-	return distro.Layout{StaticPods: staticPods, Login: adminConf, FirstLogin: superAdminConf, Database: etcdData + "/snap/db", KubeletLogin: kubeletLogin, Data: data}
+	return distro.Layout{
+		Release: spec.ComponentKubernetes, ReadyPath: "readyz", DataFolders: []string{"kubelet", "containerd", "etcd"},
+		StaticPods: staticPods, Login: adminConf, FirstLogin: superAdminConf, Database: etcdData + "/snap/db", KubeletLogin: kubeletLogin, Data: data,
+	}
 }

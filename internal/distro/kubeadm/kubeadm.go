@@ -3,16 +3,10 @@ package kubeadm
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/pem"
 	"errors"
-	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
@@ -33,9 +27,6 @@ const (
 	apiServerPod   = staticPods + "/kube-apiserver.yaml"
 	etcdData       = "/var/lib/etcd/member"
 
-	// The record is written as unfinished, and gets its real name when kubeadm has succeeded.
-	recordPath     = "/etc/slipway/member.yaml"
-	unfinishedPath = "/etc/slipway/member.unfinished.yaml"
 	// runFolder is in memory, so the token in kubeadm's configuration never reaches a disk.
 	runFolder = "/run/slipway"
 )
@@ -43,12 +34,9 @@ const (
 // Distribution implements distro.Distribution.
 type Distribution struct{}
 
-// traces show that a host has been a node, whoever made it one.
-var traces = []string{caPath, kubeletConf, etcdData, apiServerPod, "/var/lib/rancher/k3s/agent", "/var/lib/rancher/rke2/agent", "/var/lib/k0s/pki"}
-
 // Survey implements distro.Distribution.
 func (Distribution) Survey(ctx context.Context, machine host.Reader) (distro.Membership, error) {
-	files, err := machine.Read(ctx, append([]string{recordPath, unfinishedPath}, traces...)...)
+	files, err := machine.Read(ctx, distro.Evidence(caPath, kubeletConf, apiServerPod)...)
 	if err != nil {
 		return distro.Membership{}, err
 	}
@@ -57,33 +45,14 @@ func (Distribution) Survey(ctx context.Context, machine host.Reader) (distro.Mem
 
 var apiImage, apiPort = regexp.MustCompile(`(?m)^ *image: \S*/kube-apiserver:([^@\s]+)`), regexp.MustCompile(`--secure-port=(\d+)`)
 
-func membershipOf(files host.Texts) (held distro.Membership, err error) {
-	if block, _ := pem.Decode([]byte(files[caPath])); block != nil {
-		held.CA = fmt.Sprintf("%.8x", sha256.Sum256(block.Bytes))
-	}
+func membershipOf(files host.Texts) (distro.Membership, error) {
+	held, err := distro.Held(files, spec.Kubeadm, files[caPath], files.Has(kubeletConf))
 	// What does not parse stays zero, and is then taken to differ from the file.
 	if image, port := apiImage.FindStringSubmatch(files[apiServerPod]), apiPort.FindStringSubmatch(files[apiServerPod]); image != nil && port != nil {
 		held.Version, _ = spec.ParseVersion(image[1])
 		held.APIPort, _ = strconv.Atoi(port[1])
 	}
-	held.Traces = slices.DeleteFunc(slices.Clone(traces), func(path string) bool { return !files.Has(path) })
-	path := recordPath
-	switch {
-	case files.Has(unfinishedPath):
-		held.State, path = distro.Unfinished, unfinishedPath
-	case files.Has(recordPath) && held.CA != "" && files.Has(kubeletConf):
-		held.State = distro.Member
-	case len(held.Traces) > 0:
-		held.State, held.Adoptable = distro.Foreign, held.CA != "" && files.Has(kubeletConf)
-		return held, nil
-	default:
-		// A record alone is what 'kubeadm reset' leaves.
-		return held, nil
-	}
-	if err := yaml.Unmarshal([]byte(files[path]), &held.Record); err != nil || held.Record.APIVersion != distro.RecordFormat {
-		return held, fmt.Errorf("%s is damaged or from a later Slipway; this one reads %s", path, distro.RecordFormat)
-	}
-	return held, nil
+	return held, err
 }
 
 // Kubeconfig implements distro.Distribution.
@@ -128,6 +97,17 @@ func (Distribution) Ports(file *spec.Cluster) []model.Port {
 		model.TCP(10249, "kube-proxy's metrics", all, nobody), model.TCP(10256, "kube-proxy's health", all, nobody),
 	}
 }
+
+// Refuses implements distro.Distribution.
+func (Distribution) Refuses(file *spec.Cluster) []distro.Fixed {
+	if file.Kubernetes.Patches.K3s == "" {
+		return nil
+	}
+	return []distro.Fixed{{Subject: "kubernetes.patches.k3s", Reason: "The distribution is kubeadm, so a patch for k3s would have no effect."}}
+}
+
+// Packaged implements distro.Distribution.
+func (Distribution) Packaged(*spec.Cluster) []string { return nil }
 
 // installer implements distro.Installer.
 type installer struct {

@@ -15,18 +15,18 @@ func TestMembershipOf(t *testing.T) {
 		want  distro.State
 	}{
 		"nothing":             {nil, distro.Blank},
-		"after kubeadm reset": {host.Texts{recordPath: record}, distro.Blank},
-		"joined":              {host.Texts{recordPath: record, caPath: ca, kubeletConf: ""}, distro.Member},
-		"cut short":           {host.Texts{unfinishedPath: record, caPath: ca, kubeletConf: "", etcdData: ""}, distro.Unfinished},
+		"after kubeadm reset": {host.Texts{distro.RecordPath: record}, distro.Blank},
+		"joined":              {host.Texts{distro.RecordPath: record, caPath: ca, kubeletConf: ""}, distro.Member},
+		"cut short":           {host.Texts{distro.UnfinishedPath: record, caPath: ca, kubeletConf: "", etcdData: ""}, distro.Unfinished},
 		"plain kubeadm":       {host.Texts{caPath: ca, kubeletConf: ""}, distro.Foreign},
-		"only data is left":   {host.Texts{recordPath: record, etcdData: ""}, distro.Foreign},
-		"k3s":                 {host.Texts{"/var/lib/rancher/k3s/agent": ""}, distro.Foreign},
+		"only data is left":   {host.Texts{distro.RecordPath: record, etcdData: ""}, distro.Foreign},
+		"k3s":                 {host.Texts{"/var/lib/rancher/k3s/agent/server-ca.crt": ""}, distro.Foreign},
 	} {
 		if held, err := membershipOf(c.files); held.State != c.want || err != nil {
 			t.Errorf("%s: got state %d, want %d: %v", name, held.State, c.want, err)
 		}
 	}
-	if _, err := membershipOf(host.Texts{recordPath: "apiVersion: slipway/v2", caPath: ca, kubeletConf: ""}); err == nil {
+	if _, err := membershipOf(host.Texts{distro.RecordPath: "apiVersion: slipway/v2", caPath: ca, kubeletConf: ""}); err == nil {
 		t.Error("a record of a later format was taken")
 	}
 }

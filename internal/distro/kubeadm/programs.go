@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/etcd"
-	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/node/linux"
@@ -19,7 +19,7 @@ var (
 )
 
 func (i *installer) Images(n model.Node) []artifact.ImageName {
-	images := []artifact.ImageName{proxyImage, dnsImage}
+	images := []artifact.ImageName{proxyImage, dnsImage, linux.PauseImage}
 	if n.IsControlPlane() {
 		for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 			images = append(images, artifact.ImageName{Component: spec.ComponentKubernetes, Name: name})
@@ -27,6 +27,16 @@ func (i *installer) Images(n model.Node) []artifact.ImageName {
 		images = append(images, etcdImage)
 	}
 	return images
+}
+
+func (i *installer) Load(images []artifact.Image) node.Task {
+	return linux.Images{Source: i.picker.Source, Images: images}
+}
+
+func (*installer) Unpin(images []artifact.Image) node.Task { return linux.Unpin(images) }
+
+func (i *installer) Runtime(n model.Node) (node.Service, node.Files) {
+	return linux.Containerd(i.cluster, n, i.picker), linux.RuntimeTools(i.cluster, n, i.picker)
 }
 
 const (
@@ -65,7 +75,7 @@ func (i *installer) Service(n model.Node) (node.Service, error) {
 	if n.Facts.SharedKernel {
 		swapOff = ""
 	}
-	settings, err := nodeSettings(i.cluster, n)
+	settings, err := distro.NodeKubelet(i.cluster, n)
 	// That drop-in, which a package may leave, would start the package's kubelet.
 	return node.Service{Unit: kubeletUnitName, Condition: kubeletSettings, Obsolete: []string{"/etc/systemd/system/kubelet.service.d/10-kubeadm.conf"}, Files: append(program,
 		node.Config("/etc/systemd/system/"+kubeletUnitName, fmt.Sprintf(kubeletUnit, swapOff)),
@@ -73,23 +83,10 @@ func (i *installer) Service(n model.Node) (node.Service, error) {
 	).With(linux.Resolver(n))}, err
 }
 
-const etcdctlWrapper = "#!/bin/sh\n" + node.Header + `# etcdctl refuses a flag whose variable is set too.
-[ -n "${ETCDCTL_CACERT:-}" ] || set -- %s "$@"
-exec ` + etcd.Tools + `/etcdctl "$@"
-`
-
 func (i *installer) Tools(n model.Node) node.Files {
 	return node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, "kubeadm", "kubectl").With(i.OwnTools(n))
 }
 
 func (i *installer) OwnTools(n model.Node) node.Files {
-	if !n.IsControlPlane() {
-		return nil
-	}
-	folder, options := linux.Bin, documentsOf(i.settings).etcdctlOptions(n.Address)
-	if n.Adopted {
-		folder = host.OwnPrograms
-	}
-	return append(node.Programs(i.picker, spec.ComponentEtcd, n.Facts.Platform(), etcd.Tools, "etcdctl"),
-		node.File{Path: folder + "/etcdctl", Mode: 0o755, Text: fmt.Sprintf(etcdctlWrapper, host.Quote(options...))})
+	return etcd.Client(i.picker, n, documentsOf(i.settings).etcdctlOptions(n.Address)...)
 }

@@ -27,7 +27,7 @@ import (
 
 func markChanging(ctx context.Context, machine *host.Host, held distro.Membership) error {
 	held.Record.Changing = true
-	return writeRecord(ctx, machine, recordPath, held.Record)
+	return held.Record.Write(ctx, machine, distro.RecordPath)
 }
 
 // Store marks its host first, so that a file that is put back after a failure is stored again.
@@ -155,9 +155,7 @@ func (i *installer) Reconfigure(n model.Node, held distro.Membership, first bool
 }
 
 func (i *installer) Settle(n model.Node) node.Task {
-	return node.Job{Changes: []plan.Change{{Action: plan.Update, Subject: recordPath}}, Do: func(ctx context.Context, machine *host.Host) error {
-		return writeRecord(ctx, machine, recordPath, i.record(n))
-	}}
+	return i.record(n).Storing(plan.Update, "")
 }
 
 func (*installer) Refresh() node.Task {

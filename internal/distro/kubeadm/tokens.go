@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
@@ -98,3 +99,5 @@ func (tokens) Apply(ctx context.Context, api *kube.Client) error {
 	}
 	return err
 }
+
+func (*installer) Admit([]model.Node) kube.Task { return kube.Job{} }

@@ -59,27 +59,6 @@ type clusterConfiguration struct {
 	} `json:"proxy,omitzero"`
 }
 
-type kubeletConfiguration struct {
-	typeMeta
-	CgroupDriver                string    `json:"cgroupDriver,omitempty"`
-	FailCgroupV1                *bool     `json:"failCgroupV1,omitempty"`
-	FailSwapOn                  *bool     `json:"failSwapOn,omitempty"`
-	ServerTLSBootstrap          bool      `json:"serverTLSBootstrap,omitempty"`
-	ResolvConf                  string    `json:"resolvConf,omitempty"`
-	EvictionHard                evictions `json:"evictionHard,omitzero"`
-	ImageGCHighThresholdPercent int       `json:"imageGCHighThresholdPercent,omitempty"`
-	ImageGCLowThresholdPercent  int       `json:"imageGCLowThresholdPercent,omitempty"`
-}
-
-// evictions has all five signals, because the kubelet drops its defaults for the others once one is set.
-type evictions struct {
-	Memory      string `json:"memory.available"`
-	NodeBytes   string `json:"nodefs.available"`
-	NodeInodes  string `json:"nodefs.inodesFree"`
-	ImageBytes  string `json:"imagefs.available"`
-	ImageInodes string `json:"imagefs.inodesFree"`
-}
-
 type proxyConfiguration struct {
 	typeMeta
 	Mode string `json:"mode"`

@@ -70,16 +70,25 @@ func Containerd(cluster *model.Cluster, n model.Node, picker *artifact.Picker) n
 			node.Config(containerdUnitPath, containerdUnit),
 			withLogins(cluster, node.Config("/etc/containerd/config.toml", fmt.Sprintf(containerdConfig, picker.Reference(PauseImage), !n.Facts.MayLowerOOMScore))),
 		})}
-	if cluster.HasProxy() {
-		direct := strings.Join(slices.Concat(cluster.Proxy.NoProxy, cluster.MissingProxyExceptions()), ",")
-		service.Files = service.With(proxyFiles(fmt.Sprintf("HTTP_PROXY=%q\nHTTPS_PROXY=%q\nNO_PROXY=%q\n", cluster.Proxy.HTTP, cluster.Proxy.HTTPS, direct)))
-	} else if gaps := cluster.ProxyGaps(n.Facts.NoProxy); n.Facts.Proxied && len(gaps) > 0 {
-		// The proxy is the host's own, and stays as it is.
-		service.Files = service.With(proxyFiles(fmt.Sprintf("NO_PROXY=%q\n", strings.Join(slices.Concat(n.Facts.NoProxy, gaps), ","))))
+	if variables := ProxyVariables(cluster, n, ""); variables != "" {
+		service.Files = service.With(proxyFiles(variables))
 	} else {
 		service.Obsolete = []string{proxyDropIn, proxyEnvironment}
 	}
 	return service
+}
+
+// ProxyVariables is the environment file of a runtime, or empty. prefix comes before each name of the file's proxy.
+func ProxyVariables(cluster *model.Cluster, n model.Node, prefix string) string {
+	if cluster.HasProxy() {
+		direct := strings.Join(slices.Concat(cluster.Proxy.NoProxy, cluster.MissingProxyExceptions()), ",")
+		return fmt.Sprintf("%[1]sHTTP_PROXY=%[2]q\n%[1]sHTTPS_PROXY=%[3]q\n%[1]sNO_PROXY=%[4]q\n", prefix, cluster.Proxy.HTTP, cluster.Proxy.HTTPS, direct)
+	}
+	// The proxy is the host's own, and stays as it is.
+	if gaps := cluster.ProxyGaps(n.Facts.NoProxy); n.Facts.Proxied && len(gaps) > 0 {
+		return fmt.Sprintf("NO_PROXY=%q\n", strings.Join(slices.Concat(n.Facts.NoProxy, gaps), ","))
+	}
+	return ""
 }
 
 const proxyEnvironment = "/etc/containerd/slipway-proxy.env"
@@ -92,13 +101,17 @@ func proxyFiles(variables string) node.Files {
 	return node.Files{environment, node.Config(proxyDropIn, "[Service]\nEnvironmentFile="+proxyEnvironment+"\n")}
 }
 
+// Plugins are the standard CNI plugins, unless the pod network brings them.
+func Plugins(cluster *model.Cluster, n model.Node, picker *artifact.Picker) node.Files {
+	if cluster.OwnPlugins {
+		return nil
+	}
+	return node.Programs(picker, spec.ComponentCNIPlugins, n.Facts.Platform(), "/opt/cni/bin")
+}
+
 // RuntimeTools is what containerd reads or runs afresh each time, so a change needs no restart.
 func RuntimeTools(cluster *model.Cluster, n model.Node, picker *artifact.Picker) node.Files {
-	var files node.Files
-	if !cluster.OwnPlugins {
-		files = node.Programs(picker, spec.ComponentCNIPlugins, n.Facts.Platform(), "/opt/cni/bin")
-	}
-	files = slices.Concat(files, node.Programs(picker, spec.ComponentCrictl, n.Facts.Platform(), Bin, "crictl"),
+	files := slices.Concat(Plugins(cluster, n, picker), node.Programs(picker, spec.ComponentCrictl, n.Facts.Platform(), Bin, "crictl"),
 		node.Files{node.Config("/etc/crictl.yaml", "runtime-endpoint: "+RuntimeSocket+"\ntimeout: 30\n")})
 	for _, registry := range cluster.Registries {
 		files = append(files, registryFiles(cluster, registry)...)

@@ -28,12 +28,9 @@ func (t Images) missing(ctx context.Context, machine host.Reader) ([]artifact.Im
 }
 
 // Pending implements node.Task.
-func (t Images) Pending(ctx context.Context, machine host.Reader) (changes []plan.Change, err error) {
+func (t Images) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
 	missing, err := t.missing(ctx, machine)
-	for _, image := range missing {
-		changes = append(changes, plan.Change{Action: plan.Create, Subject: "image " + image.Reference})
-	}
-	return changes, err
+	return node.ImageChanges(missing), err
 }
 
 const pinned = "io.cri-containerd.pinned="

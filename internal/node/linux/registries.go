@@ -43,12 +43,8 @@ func withLogins(cluster *model.Cluster, config node.File) node.File {
 		if registry.Username == "" {
 			continue
 		}
-		name := registry.Name
-		if name == "docker.io" {
-			name = "registry-1.docker.io"
-		}
 		config.Mode, config.Secret = 0o600, true
-		config.Text += fmt.Sprintf("\n[plugins.'io.containerd.cri.v1.images'.registry.configs.%q.auth]\nauth = %q\n", name,
+		config.Text += fmt.Sprintf("\n[plugins.'io.containerd.cri.v1.images'.registry.configs.%q.auth]\nauth = %q\n", registry.Server(),
 			base64.StdEncoding.EncodeToString([]byte(registry.Username+":"+registry.Password())))
 	}
 	return config

@@ -121,7 +121,7 @@ Options=bind
 RequiredBy=containerd.service kubelet.service
 `
 
-// DataMount binds a folder of another disk over one of facts.DataFolders, so that every program still finds its usual path.
+// DataMount binds a folder of another disk over one in /var/lib, so that every program still finds its usual path.
 func DataMount(folder, name string) node.Service {
 	unit := "var-lib-" + name + ".mount"
 	return node.Service{Unit: unit, Files: node.Files{node.Config("/etc/systemd/system/"+unit, fmt.Sprintf(mountUnit, folder, name))}}

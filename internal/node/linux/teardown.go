@@ -47,6 +47,8 @@ type Wipe struct {
 	PodCIDR netip.Prefix
 	// Data are the files and folders that the distribution and the pod network made.
 	Data []string
+	// Helpers is a folder with the programs that the host itself may lack, or empty.
+	Helpers string
 }
 
 // Pending implements node.Task.
@@ -74,7 +76,7 @@ func (w Wipe) Apply(ctx context.Context, machine *host.Host) error {
 	if err != nil {
 		return err
 	}
-	commands := []host.Command{DropLinks(), teardown("remove Kubernetes' firewall chains", "drop_rules", w.PodCIDR.String()), Empty(w.Data...)}
+	commands := []host.Command{DropLinks(), teardown("remove Kubernetes' firewall chains", "drop_rules", w.PodCIDR.String(), w.Helpers), Empty(w.Data...)}
 	if slices.Contains(written, containerdUnitPath) {
 		commands = append(commands, teardown("remove containerd's data", "drop_runtime"))
 	}

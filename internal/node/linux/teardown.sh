@@ -78,9 +78,9 @@ drop_links() {
   done
 }
 
-# drop_rules PODS removes the routes to pods, the chains and tables of Kubernetes, and the jumps to them.
+# drop_rules PODS HELPERS removes the routes to pods, the chains and tables of Kubernetes, and the jumps to them.
 drop_rules() {
-  local own='(KUBE|FLANNEL|CNI|cali)-[A-Za-z0-9_-]+' tool saved table
+  local own='(KUBE|FLANNEL|CNI|cali)-[A-Za-z0-9_-]+' tool saved table PATH=$PATH${2:+:$2}
   ip route flush root "$1"
   for tool in ip{,6}tables-{nft,legacy}; do
     # Asking the legacy back end would load it.

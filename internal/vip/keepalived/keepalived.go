@@ -30,7 +30,7 @@ const (
 // checkText uses wget, as upstream's image has no curl. keepalived ends one that hangs. An API server that refuses the question does serve.
 const checkText = `ask() { wget -qS -O /dev/null --no-check-certificate -Y off https://127.0.0.1:%d/$1 2>&1; }
 case $1 in
-ready) ask readyz ;;
+ready) ask %s ;;
 serves) ask livez/ping | grep -q HTTP/ ;;
 esac
 `
@@ -101,7 +101,7 @@ func config(cluster *model.Cluster, n model.Node) string {
 
 func pod(cluster *model.Cluster, n model.Node, picker *artifact.Picker, _ string) (*corev1.Pod, node.Files) {
 	settings := node.Config(configFolder+"/keepalived.conf", config(cluster, n))
-	check := node.Config(checkPath, fmt.Sprintf(checkText, cluster.APIPort()))
+	check := node.Config(checkPath, fmt.Sprintf(checkText, cluster.APIPort(), cluster.ReadyPath))
 	return &corev1.Pod{
 		// The digest makes the kubelet restart the pod when its settings change.
 		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{vip.Digest: digest.FromString(settings.Text).String()}},

@@ -1,0 +1,162 @@
+package k3s
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/slipway-k8s/slipway/internal/addon/flannel"
+	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/etcd"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/node/linux"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+const (
+	// memberPath has the tokens, and is written only when the host joins.
+	memberPath  = configFolder + "/config.yaml.d/20-slipway-member.yaml"
+	patchPath   = configFolder + "/config.yaml.d/30-slipway-patch.yaml"
+	proxyPath   = configFolder + "/slipway.env"
+	flannelPath = configFolder + "/slipway-flannel.json"
+)
+
+const unitText = `[Unit]
+Description=k3s
+Wants=network-online.target
+After=network-online.target swap.target
+ConditionPathExists=` + memberPath + `
+
+[Service]
+Type=notify
+EnvironmentFile=-` + proxyPath + `
+%sExecStart=` + program + ` %s
+# A server waits for its quorum, however long that takes.
+TimeoutStartSec=0
+Restart=always
+RestartSec=5
+Delegate=yes
+# Containers outlive a restart.
+KillMode=process
+LimitNOFILE=1048576
+LimitNPROC=infinity
+TasksMax=infinity
+
+[Install]
+WantedBy=multi-user.target
+`
+
+const hasItsEtcd = `# A server that has lost its data or its membership would start an empty cluster, and take the VIP.
+ExecStartPre=/bin/sh -c '[ ! -e ` + tombstone + ` ] && [ -e ` + etcdData + ` -o -e ` + distro.UnfinishedPath + ` ] || { echo this server is no member of etcd, so run slipway apply; exit 1; }'
+`
+
+// nodeConfig is what config.yaml says of one host.
+type nodeConfig struct {
+	Name        string   `json:"node-name"`
+	Address     string   `json:"node-ip"`
+	Server      string   `json:"server,omitempty"`
+	LoginMode   string   `json:"write-kubeconfig-mode,omitempty"`
+	FlannelLink string   `json:"flannel-iface,omitempty"`
+	FlannelConf string   `json:"flannel-conf,omitempty"`
+	ProxyArgs   []string `json:"kube-proxy-arg"`
+}
+
+func unitOf(n model.Node) string {
+	if n.IsControlPlane() {
+		return serverUnit
+	}
+	return agentUnit
+}
+
+func secret(path, text string) node.File {
+	file := node.Config(path, text)
+	file.Mode, file.Secret = 0o600, true
+	return file
+}
+
+func (i *installer) Service(n model.Node) (node.Service, error) {
+	service := node.Service{Unit: unitOf(n), Slow: true, Files: node.Programs(i.picker, spec.ComponentK3s, n.Facts.Platform(), linux.Bin, "k3s")}
+	if n.Adopted {
+		return service, nil
+	}
+	command, before := "agent", ""
+	if n.IsControlPlane() {
+		command, before = "server", hasItsEtcd
+	}
+	if !n.Facts.SharedKernel {
+		before += "ExecStartPre=-swapoff --all\n"
+	}
+	kubelet, err := distro.NodeKubelet(i.cluster, n)
+	service.Condition, service.Files = memberPath, service.With(linux.Resolver(n)).With(node.Files{
+		node.Config("/etc/systemd/system/"+service.Unit, fmt.Sprintf(unitText, before, command)),
+		node.Config(configFolder+"/config.yaml", i.config(n)),
+		secret(configFolder+"/registries.yaml", registriesOf(i.cluster.Cluster)),
+		node.Config(agentFolder+"/etc/kubelet.conf.d/10-slipway.conf", kubelet),
+	})
+	for _, file := range []node.File{
+		secret(patchPath, patchOf(i.cluster.Cluster).dropIn(n.Role)),
+		secret(proxyPath, linux.ProxyVariables(i.cluster, n, "CONTAINERD_")),
+		{Path: flannelPath, Mode: 0o644, Unmarked: true, Text: i.flannelConfig()},
+	} {
+		if file.Text == node.Header || file.Text == "" {
+			service.Obsolete = append(service.Obsolete, file.Path)
+		} else {
+			service.Files = append(service.Files, file)
+		}
+	}
+	return service, err
+}
+
+func (i *installer) config(n model.Node) string {
+	own := nodeConfig{Name: n.Name, Address: n.Address.String(), ProxyArgs: []string{"proxy-mode=" + string(i.cluster.Network.ProxyMode)}}
+	// Else every node answers ARP for load-balancer addresses.
+	if i.cluster.Network.ProxyMode == spec.ProxyIPVS {
+		own.ProxyArgs = append(own.ProxyArgs, "ipvs-strict-arp=true")
+	}
+	if i.settings.Server.Flannel != "none" {
+		own.FlannelLink = n.Facts.LinkOf(n.Address).Name
+	}
+	if i.flannelConfig() != "" {
+		own.FlannelConf = flannelPath
+	}
+	if !n.IsControlPlane() {
+		own.Server = i.serverURL(i.cluster.ControlPlane.Endpoint.Host)
+		return textOf(own)
+	}
+	own.LoginMode = "0600"
+	return textOf(own) + textOf(i.settings.Server) + i.settings.Shared
+}
+
+// flannelConfig is empty where k3s's own will do.
+func (i *installer) flannelConfig() string {
+	smallest, largest := i.cluster.MTUs()
+	if given := i.settings.Flannel; given.Backend != spec.FlannelVXLAN || given.VNI == 1 && given.Port == 8472 && smallest == largest {
+		return ""
+	}
+	return flannel.Config(i.cluster)
+}
+
+func (i *installer) Runtime(n model.Node) (node.Service, node.Files) {
+	files := authoritiesOf(i.cluster.Cluster)
+	// With its own flannel, k3s has its own plugins too.
+	if i.settings.Server.Flannel == "none" {
+		files = files.With(linux.Plugins(i.cluster, n, i.picker))
+	}
+	return node.Service{}, files
+}
+
+func (i *installer) Tools(n model.Node) node.Files {
+	files := node.Programs(i.picker, spec.ComponentK3s, n.Facts.Platform(), imageFolder, "k3s-airgap-images.tar.zst")
+	files[0].Mode = 0o644
+	for _, name := range []string{"kubectl", "crictl"} {
+		if !n.Adopted {
+			files = append(files, node.File{Path: path.Join(linux.Bin, name), Mode: 0o755, Text: "#!/bin/sh\n" + node.Header + "exec " + program + " " + name + ` "$@"` + "\n"})
+		}
+	}
+	return files.With(i.OwnTools(n))
+}
+
+func (i *installer) OwnTools(n model.Node) node.Files {
+	const keys = serverFolder + "/tls/etcd"
+	return etcd.Client(i.picker, n, "--endpoints=https://127.0.0.1:2379", "--cacert="+keys+"/server-ca.crt", "--cert="+keys+"/client.crt", "--key="+keys+"/client.key")
+}

@@ -1,0 +1,35 @@
+package etcd
+
+import (
+	"fmt"
+
+	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/node/linux"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+const wrapper = "#!/bin/sh\n" + node.Header + `# etcdctl refuses a flag whose variable is set too.
+[ -n "${ETCDCTL_CACERT:-}" ] || set -- %s "$@"
+exec ` + Tools + `/etcdctl "$@"
+`
+
+// Client gives a control-plane host an etcdctl that has the options with which it reaches its own member.
+func Client(picker *artifact.Picker, n model.Node, options ...string) node.Files {
+	if !n.IsControlPlane() {
+		return nil
+	}
+	folder := linux.Bin
+	if n.Adopted {
+		folder = host.OwnPrograms
+	}
+	return append(node.Programs(picker, spec.ComponentEtcd, n.Facts.Platform(), Tools, "etcdctl"),
+		node.File{Path: folder + "/etcdctl", Mode: 0o755, Text: fmt.Sprintf(wrapper, host.Quote(options...))})
+}
+
+// Restorer is the program that Snapshot.Restore needs on its host.
+func Restorer(picker *artifact.Picker, n model.Node) node.Files {
+	return node.Programs(picker, spec.ComponentEtcd, n.Facts.Platform(), Tools, "etcdutl")
+}
