@@ -1,7 +1,7 @@
 # Everything slow is cached outside the checkout.
 export SLIPWAY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slipway
 
-.PHONY: build kit demo unit page test e2e bench lint dist lab-tools shells
+.PHONY: build kit demo unit page test e2e e2e-own bench lint dist lab-tools shells
 # One lab at a time.
 .NOTPARALLEL:
 
@@ -39,6 +39,12 @@ test: lab-tools shells unit page
 e2e: lab-tools page
 	@kit/need.sh ip nft openssl git time
 	export CGO_ENABLED=0; $(LAB_TEST) -timeout 480m
+
+# This builds a cluster on the hosts of CLUSTER, reboots them, and resets them.
+e2e-own:
+	@kit/need.sh go curl
+	@test -f "$(CLUSTER)" || { echo "name a cluster file of spare hosts: make e2e-own CLUSTER=FILE [BUNDLE=FILE]" >&2; exit 2; }
+	SLIPWAY_TEST_CLUSTER="$$(realpath "$(CLUSTER)")" SLIPWAY_TEST_BUNDLE="$(if $(BUNDLE),$$(realpath "$(BUNDLE)"))" CGO_ENABLED=0 go test -tags e2e -count=1 -v ./test/e2e -run TestLifecycle -timeout 180m
 
 bench: lab-tools
 	for nodes in 500 5000; do CGO_ENABLED=0 go test -run '^$$' -bench "Doctor/nodes=$$nodes$$" -benchtime 5x ./internal/rules || exit; done

@@ -26,7 +26,7 @@ func (l *Lab) boot(host Host) error {
 	m.mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
 	m.mount("overlay", "root", "overlay", 0, "lowerdir=lower,upperdir=upper,workdir=work")
 	// These hold overlays or need a real file system, and overlay on overlay fails.
-	for _, name := range []string{"containerd", "kubelet", "etcd"} {
+	for _, name := range []string{"containerd", "kubelet", "etcd", "rancher"} {
 		m.folder(name, 0o700)
 		m.mount(name, "root/var/lib/"+name, "", unix.MS_BIND, "")
 	}

@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	if bundle = os.Getenv("SLIPWAY_TEST_BUNDLE"); bundle == "" {
+	if bundle = os.Getenv("SLIPWAY_TEST_BUNDLE"); bundle == "" && os.Getenv(ownFile) == "" {
 		fmt.Fprintln(os.Stderr, "SLIPWAY_TEST_BUNDLE is not set; run these tests with 'make test'")
 		os.Exit(1)
 	}
