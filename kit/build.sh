@@ -10,7 +10,7 @@ kubernetes=1.34.3
 earlier=1.33.4
 traefik=3.7.1
 gateway_api=1.6.3
-debian_packages=busybox,conntrack,ipset,iptables,keepalived,netbase,nftables
+debian_packages=busybox,conntrack,ipset,iptables,keepalived,netbase,nftables,openssl
 
 cache="${SLIPWAY_CACHE:?run this through make}/kit"
 digest() { sha256sum | cut -c1-12; }

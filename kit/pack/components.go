@@ -54,7 +54,8 @@ func (k kit) components() []artifact.Component {
 		built(spec.ComponentLocalPath, k.manifests("local-path"),
 			on("local-path", tagged("docker.io/rancher/local-path-provisioner", "local-path"), "local-path", "local-path-provisioner", "/usr/local/bin/local-path-provisioner", base)),
 		built(spec.ComponentPause, nil, on("pause", "registry.k8s.io/pause:"+k.version("pause").String(), "pause", "pause", "/pause")),
-		packaged(spec.ComponentKeepalived, "keepalived", "slipway.invalid/kit/keepalived", entry("/usr/sbin/keepalived"), base, k.debianLayer("usr/sbin/keepalived")),
+		// As in upstream's image, wget leaves TLS to OpenSSL. Its own needs SHA-1, which servers built with Go 1.25 refuse.
+		packaged(spec.ComponentKeepalived, "keepalived", "slipway.invalid/kit/keepalived", entry("/usr/sbin/keepalived"), base, k.debianLayer("usr/sbin/keepalived", "usr/bin/openssl")),
 		packaged(spec.ComponentBusybox, "busybox", "docker.io/library/busybox", oci.ImageConfig{Cmd: []string{"sh"}}, base),
 	}
 }

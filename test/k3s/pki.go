@@ -3,8 +3,10 @@
 package main
 
 import (
+	"cmp"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/rsa"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -37,12 +39,11 @@ func (p pair) parsed() tls.Certificate {
 
 // issue makes a CA when it is given none.
 func issue(ca, user, group string, names ...string) pair {
-	// k3s has ECDSA. The wget in upstream's image of keepalived speaks that through OpenSSL, and the kit's does not.
-	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(err)
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: user, Organization: strings.Fields(group)}, NotBefore: time.Now().Add(-time.Minute), NotAfter: time.Now().AddDate(1, 0, 0),
-		KeyUsage: x509.KeyUsageDigitalSignature | x509.KeyUsageKeyEncipherment, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth}, BasicConstraintsValid: true,
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth, x509.ExtKeyUsageServerAuth}, BasicConstraintsValid: true,
 	}
 	for _, name := range names {
 		if address := net.ParseIP(name); address != nil {
@@ -58,8 +59,9 @@ func issue(ca, user, group string, names ...string) pair {
 		signer = pairAt(keys + "/" + ca).parsed()
 	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, signer.Leaf, key.Public(), signer.PrivateKey)
-	must(err)
-	return pair{string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})), string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)}))}
+	private, keyErr := x509.MarshalECPrivateKey(key)
+	must(cmp.Or(err, keyErr))
+	return pair{string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})), string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: private}))}
 }
 
 // ensure gives the path of a server's certificate, less its ending.
