@@ -66,9 +66,9 @@ func TestK3s(t *testing.T) {
 	})
 	s.edit("cluster.yaml", "1.33.4", "1.34.3")
 	s.step("an upgrade takes the servers first, in turn", func(s site) {
-		s.inOrder(s.slipway(0, "apply").stdout, "Back up before the upgrade done", "cp1: Hand the VIP over done", "cp1: Update k3s done", "cp1: Pass the health gate done", "cp2: Update k3s ...",
-			"cp3: Pass the health gate done", "w1: Update k3s ...")
-		s.equal(s.sh("cp1", nodeVersions), strings.Join(all, " v1.34.3 ")+" v1.34.3")
+		s.inOrder(s.slipway(0, "apply").stdout, "Back up before the upgrade done", "cp1: Hand the VIP over done", "cp1: Update k3s done", "cp1: Pass the health gate ready", "cp2: Update k3s ...",
+			"cp3: Pass the health gate ready", "w1: Update k3s ...")
+		s.equal(s.sh("cp1", nodeVersions), strings.Join(all, " v1.34.3+k3s1 ")+" v1.34.3+k3s1")
 		s.k3sIsWhole(3, all...)
 	})
 	s.step("no token shows, and an agent has not the servers'", func(s site) {
@@ -91,7 +91,7 @@ func TestK3s(t *testing.T) {
 		s.k3sIsWhole(3, all...)
 	})
 	s.step("what cannot change is refused", func(s site) {
-		for _, change := range [][3]string{{"flannel: {vni: 7}", "cni: calico", "runs flannel"}, {"network: {", "network: {proxyMode: ipvs, ", "through nftables"}} {
+		for _, change := range [][3]string{{"flannel: {vni: 7}", "cni: none", "runs flannel"}, {"network: {", "waive: [kernel-feature-missing]\nnetwork: {proxyMode: ipvs, ", "through nftables"}} {
 			undo := s.edit("cluster.yaml", change[0], change[1])
 			s.contains(s.refused("not-supported", "apply"), change[2])
 			undo()

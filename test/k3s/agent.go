@@ -61,7 +61,7 @@ func runAgent(c config) {
 
 	write(agent+"/etc/kubelet.conf.d/00-k3s-defaults.conf", fmt.Sprintf(kubeletDefaults, got.DNS))
 	must(os.MkdirAll(agent+"/pod-manifests", 0o750))
-	flags := append(c.passed("kubelet-arg"), "--config-dir="+agent+"/etc/kubelet.conf.d", "--hostname-override="+name, "--node-ip="+c.get("node-ip"), "--read-only-port=0")
+	flags := append(c.passed("kubelet-arg"), "--config-dir="+agent+"/etc/kubelet.conf.d", "--hostname-override="+name, "--node-ip="+c.get("node-ip"), "--read-only-port=0", "--version="+version)
 	if taints := c.get("node-taint"); taints != "" {
 		flags = append(flags, "--register-with-taints="+taints)
 	}
@@ -97,6 +97,7 @@ func startRuntime(ownNetwork bool) {
 	}
 	write(agent+"/etc/containerd/config.toml", fmt.Sprintf(runtimeConfig, read(bin+"/PAUSE"), plugins, networks))
 	keep("containerd", "--config="+agent+"/etc/containerd/config.toml")
+	succeed("", "ctr", "--address="+socket, "version")
 	loadImages()
 }
 

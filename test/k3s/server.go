@@ -43,7 +43,7 @@ func startServer(c config) {
 	serving, etcd := keys+"/serving-kube-apiserver", ensure("etcd/client", "etcd/server-ca", "etcd-client", "")
 	toKubelet, proxy := ensure("client-kube-apiserver", "client-ca", "system:apiserver", "system:masters"), ensure("client-auth-proxy", "request-header-ca", "system:auth-proxy", "")
 	flags := []string{
-		"kube-apiserver", "--secure-port=6444", "--advertise-address=" + c.get("node-ip"), "--service-cluster-ip-range=" + c.get("service-cidr"), "--allow-privileged", "--anonymous-auth=false",
+		"kube-apiserver", "--version=" + version, "--secure-port=6444", "--advertise-address=" + c.get("node-ip"), "--service-cluster-ip-range=" + c.get("service-cidr"), "--allow-privileged", "--anonymous-auth=false",
 		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--client-ca-file=" + keys + "/client-ca.crt", "--tls-cert-file=" + serving + ".crt", "--tls-private-key-file=" + serving + ".key",
 		"--etcd-servers=https://127.0.0.1:2379", "--etcd-cafile=" + keys + "/etcd/server-ca.crt", "--etcd-certfile=" + etcd + ".crt", "--etcd-keyfile=" + etcd + ".key",
 		"--kubelet-client-certificate=" + toKubelet + ".crt", "--kubelet-client-key=" + toKubelet + ".key", "--kubelet-preferred-address-types=InternalIP",
