@@ -10,6 +10,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/node/windows"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
@@ -22,8 +24,8 @@ type Addon struct {
 	Ports []model.Port
 	// Modules are the kernel modules that every node needs.
 	Modules []string
-	// NodeImages go to every node, and WorkloadImages to those that run workloads.
-	NodeImages, WorkloadImages []artifact.ImageName
+	// NodeImages go to every Linux node, WorkloadImages to those that run workloads, and WindowsImages to the others.
+	NodeImages, WorkloadImages, WindowsImages []artifact.ImageName
 	// SignedKubelets is true when it needs the kubelets to serve with certificates from the cluster's CA.
 	SignedKubelets bool
 	// Stages are applied in order, each once the one before it is ready.
@@ -63,6 +65,11 @@ type Network struct {
 	Range facts.RangeFinder
 	// Fixed says what the file changes of it that a live cluster cannot change. It is empty when there is nothing.
 	Fixed func(context.Context, *kube.Reader, *model.Cluster) (string, error)
+	// Moves says what the file changes of it that makes pod traffic pause, and Tidy removes from a node what that leaves. Both may be nil.
+	Moves func(context.Context, *kube.Reader, *model.Cluster) (string, error)
+	Tidy  func(*model.Cluster, model.Node) node.Job
+	// Windows is its part of such a node.
+	Windows func(*model.Cluster, model.Node, *artifact.Picker) windows.Network
 	// Runs reports whether a cluster has it as upstream's manifest installs it, and if so fills in its settings.
 	Runs func(context.Context, *kube.Reader, *spec.Network) (bool, error)
 	// Data are the files and folders that it makes on a node.

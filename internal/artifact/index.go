@@ -15,9 +15,6 @@ type Blob struct {
 	Size   int64         `json:"size"`
 }
 
-// Platform is an operating system and architecture, such as linux/amd64. Empty means any.
-type Platform string
-
 // File is a program or a manifest.
 type File struct {
 	Name     string   `json:"name"`
@@ -51,7 +48,7 @@ func (c Component) File(name string, platform Platform) (File, error) {
 			return file, nil
 		}
 	}
-	return File{}, fmt.Errorf("%s %s has no file %s for %q; make a bundle that has it, with --arch", c.Name, c.Version, name, platform)
+	return File{}, fmt.Errorf("%s %s has no file %s for %q; make a bundle that has it, with --arch or --windows", c.Name, c.Version, name, platform)
 }
 
 // Image finds an image for a platform.
@@ -61,7 +58,7 @@ func (c Component) Image(name string, platform Platform) (Image, error) {
 			return image, nil
 		}
 	}
-	return Image{}, fmt.Errorf("%s %s has no image %s for %s; make a bundle that has it, with --arch", c.Name, c.Version, name, platform)
+	return Image{}, fmt.Errorf("%s %s has no image %s for %s; make a bundle that has it, with --arch or --windows", c.Name, c.Version, name, platform)
 }
 
 // Reference is the name of an image, which is the same on every platform. It is empty if there is no such image.

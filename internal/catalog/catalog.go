@@ -14,6 +14,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
@@ -44,6 +45,11 @@ type Component struct {
 	CheckedAgainst string       `json:"checkedAgainst"`
 	Files          []File       `json:"files,omitempty"`
 	Images         []Image      `json:"images,omitempty"`
+	// Windows is what such a host gets in place of Files and Images.
+	Windows struct {
+		Files  []File  `json:"files,omitempty"`
+		Images []Image `json:"images,omitempty"`
+	} `json:"windows,omitzero"`
 	// Chart is the oci:// address of its Helm chart, whose tag is its version with a v.
 	Chart string `json:"chart,omitempty"`
 }
@@ -51,7 +57,7 @@ type Component struct {
 // File is a program, an archive of programs or a manifest.
 type File struct {
 	URL string `json:"url"`
-	// Checksums is the file beside it that has its SHA-256 sum.
+	// Checksums is the file beside it that has its SHA-256 sum, or the address at which GitHub describes the release.
 	Checksums string `json:"checksums,omitempty"`
 	// Pins are for a manifest, of which upstream publishes no sum. Each is that of the file in the release's source.
 	Pins map[spec.Version]digest.Digest `json:"pins,omitempty"`
@@ -101,7 +107,7 @@ func Span() (oldest, newest int) {
 }
 
 // Resolve gives a component with its version and every address filled in. asked has the version of Kubernetes, and any others that the file asks for.
-func Resolve(name spec.Component, asked map[spec.Component]spec.Version, arch string) (Component, error) {
+func Resolve(name spec.Component, asked map[spec.Component]spec.Version, platform artifact.Platform) (Component, error) {
 	release, known := ReleaseOf(asked[spec.ComponentKubernetes])
 	index := slices.IndexFunc(Get().Components, func(c Component) bool { return c.Name == name })
 	if !known || index < 0 {
@@ -109,12 +115,16 @@ func Resolve(name spec.Component, asked map[spec.Component]spec.Version, arch st
 	}
 	component := Get().Components[index]
 	component.Version = cmp.Or(asked[name], release.Versions[name])
+	if platform.IsWindows() {
+		component.Files, component.Images = component.Windows.Files, component.Windows.Images
+	}
+	_, _, arch := platform.Parts()
 	fill := strings.NewReplacer("{version}", url.QueryEscape(component.Version.String()), "{arch}", arch, "{-arch}", strings.TrimSuffix("-"+arch, "-amd64")).Replace
 	component.Files, component.Images = slices.Clone(component.Files), slices.Clone(component.Images)
 	for i, file := range component.Files {
 		filled := File{URL: fill(file.URL), Pins: file.Pins, Name: cmp.Or(file.Name, path.Base(file.URL))}
-		if !file.IsManifest() {
-			filled.Checksums = strings.TrimSuffix(filled.URL, path.Base(filled.URL)) + fill(file.Checksums)
+		if filled.Checksums = fill(file.Checksums); !file.IsManifest() && !strings.HasPrefix(file.Checksums, "https://") {
+			filled.Checksums = strings.TrimSuffix(filled.URL, path.Base(filled.URL)) + filled.Checksums
 		}
 		for _, member := range file.Members {
 			filled.Members = append(filled.Members, fill(member))

@@ -24,6 +24,11 @@ components:
       - {name: kube-controller-manager, reference: "registry.k8s.io/kube-controller-manager:v{version}"}
       - {name: kube-scheduler, reference: "registry.k8s.io/kube-scheduler:v{version}"}
       - {name: kube-proxy, reference: "registry.k8s.io/kube-proxy:v{version}"}
+    windows:
+      files:
+        - {url: "https://dl.k8s.io/release/v{version}/bin/windows/{arch}/kubeadm.exe", checksums: kubeadm.exe.sha256}
+        - {url: "https://dl.k8s.io/release/v{version}/bin/windows/{arch}/kubelet.exe", checksums: kubelet.exe.sha256}
+        - {url: "https://dl.k8s.io/release/v{version}/bin/windows/{arch}/kube-proxy.exe", checksums: kube-proxy.exe.sha256}
   - name: k3s
     checkedAgainst: k3s-io/k3s `install.sh` and `.github/workflows/release.yml`; k3s-io/docs `docs/add-ons/import-images.md`
     files:
@@ -37,6 +42,11 @@ components:
       - url: https://github.com/containerd/containerd/releases/download/v{version}/containerd-static-{version}-linux-{arch}.tar.gz
         checksums: containerd-static-{version}-linux-{arch}.tar.gz.sha256sum
         members: [bin/containerd, bin/containerd-shim-runc-v2, bin/ctr]
+    windows:
+      files:
+        - url: https://github.com/containerd/containerd/releases/download/v{version}/containerd-{version}-windows-{arch}.tar.gz
+          checksums: containerd-{version}-windows-{arch}.tar.gz.sha256sum
+          members: [bin/containerd.exe, bin/containerd-shim-runhcs-v1.exe, bin/ctr.exe]
   - name: runc
     version: 1.4.5
     checkedAgainst: opencontainers/runc `script/release_build.sh` and `script/release_sign.sh`
@@ -49,12 +59,22 @@ components:
       - url: https://github.com/containernetworking/plugins/releases/download/v{version}/cni-plugins-linux-{arch}-v{version}.tgz
         checksums: cni-plugins-linux-{arch}-v{version}.tgz.sha256
         members: ["*"]
+    windows:
+      files:
+        - url: https://github.com/containernetworking/plugins/releases/download/v{version}/cni-plugins-windows-{arch}-v{version}.tgz
+          checksums: cni-plugins-windows-{arch}-v{version}.tgz.sha256
+          members: [host-local.exe, win-overlay.exe]
   - name: crictl
     checkedAgainst: kubernetes-sigs/cri-tools `hack/release.sh`
     files:
       - url: https://github.com/kubernetes-sigs/cri-tools/releases/download/v{version}/crictl-v{version}-linux-{arch}.tar.gz
         checksums: crictl-v{version}-linux-{arch}.tar.gz.sha256
         members: [crictl]
+    windows:
+      files:
+        - url: https://github.com/kubernetes-sigs/cri-tools/releases/download/v{version}/crictl-v{version}-windows-{arch}.tar.gz
+          checksums: crictl-v{version}-windows-{arch}.tar.gz.sha256
+          members: [crictl.exe]
   - name: etcd
     checkedAgainst: etcd-io/etcd `scripts/build-binary.sh` and `scripts/release.sh`
     files:
@@ -71,6 +91,9 @@ components:
     checkedAgainst: kubernetes/kubernetes `cmd/kubeadm/app/images/images.go` and `cmd/kubeadm/app/constants/constants.go`
     images:
       - {name: pause, reference: "registry.k8s.io/pause:{version}"}
+    windows:
+      images:
+        - {name: pause, reference: "registry.k8s.io/pause:{version}"}
   - name: keepalived
     version: 2.3.4
     checkedAgainst: kubernetes/kubeadm `docs/ha-considerations.md`, which names this image; osixia/container-keepalived `Dockerfile`
@@ -78,7 +101,7 @@ components:
       - {name: keepalived, reference: "docker.io/osixia/keepalived:{version}"}
   - name: flannel
     version: 0.28.11
-    checkedAgainst: flannel-io/flannel `Documentation/kube-flannel.yml`
+    checkedAgainst: flannel-io/flannel `Documentation/kube-flannel.yml`, `Makefile` and `.github/workflows/release.yml`
     files:
       - url: https://raw.githubusercontent.com/flannel-io/flannel/v{version}/Documentation/kube-flannel.yml
         pins:
@@ -87,6 +110,11 @@ components:
     images:
       - {name: flannel, reference: "ghcr.io/flannel-io/flannel:v{version}"}
       - {name: flannel-cni-plugin, reference: "ghcr.io/flannel-io/flannel-cni-plugin:v1.10.0-flannel1"}
+    windows:
+      files:
+        # flannel publishes no checksum, and GitHub has one for each file of a release.
+        - url: https://github.com/flannel-io/flannel/releases/download/v{version}/flanneld.exe
+          checksums: https://api.github.com/repos/flannel-io/flannel/releases/tags/v{version}
   - name: metallb
     version: 0.16.2
     checkedAgainst: metallb/metallb `config/manifests/metallb-native.yaml` and `website/content/installation/_index.md`
@@ -108,6 +136,12 @@ components:
     checkedAgainst: docker-library/official-images `library/busybox`
     images:
       - {name: busybox, reference: "docker.io/library/busybox:{version}"}
+  - name: agnhost
+    version: 2.66.1
+    checkedAgainst: kubernetes/kubernetes `test/utils/image/manifest.go` and `test/images/agnhost/BASEIMAGE`
+    windows:
+      images:
+        - {name: agnhost, reference: "registry.k8s.io/e2e-test-images/agnhost:{version}"}
   - name: kube-vip
     version: 1.2.3
     checkedAgainst: kube-vip/kube-vip `pkg/kubevip/config_generator.go`
@@ -129,6 +163,11 @@ components:
       - {name: cni, reference: "quay.io/calico/cni:v{version}"}
       - {name: typha, reference: "quay.io/calico/typha:v{version}"}
       - {name: kube-controllers, reference: "quay.io/calico/kube-controllers:v{version}"}
+      - {name: apiserver, reference: "quay.io/calico/apiserver:v{version}"}
+    windows:
+      images:
+        - {name: node-windows, reference: "quay.io/calico/node-windows:v{version}"}
+        - {name: cni-windows, reference: "quay.io/calico/cni-windows:v{version}"}
   - name: ingress-nginx
     version: 1.15.1
     checkedAgainst: kubernetes/ingress-nginx `deploy/static/provider/baremetal/deploy.yaml`

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
@@ -31,9 +32,9 @@ func TestEveryAddress(t *testing.T) {
 	var list strings.Builder
 	for _, release := range Get().Releases {
 		var lines []string
-		for _, arch := range []string{"amd64", "arm64"} {
+		for _, platform := range []artifact.Platform{"linux/amd64", "linux/arm64", artifact.WindowsPlatform(20348)} {
 			for _, entry := range Get().Components {
-				component, err := Resolve(entry.Name, map[spec.Component]spec.Version{spec.ComponentKubernetes: release.Kubernetes}, arch)
+				component, err := Resolve(entry.Name, map[spec.Component]spec.Version{spec.ComponentKubernetes: release.Kubernetes}, platform)
 				// For another minor release, the file names the version.
 				if entry.Name == spec.ComponentK3s && component.Version.IsZero() && release.Kubernetes != Get().Default {
 					continue
@@ -63,7 +64,7 @@ func TestEveryAddress(t *testing.T) {
 func TestAnyPatchOfAKnownMinor(t *testing.T) {
 	for text, want := range map[string]string{"1.35.99": "https://dl.k8s.io/release/v1.35.99/bin/linux/arm64/kubeadm", "1.32.9": "does not know", "2.35.0": "does not know"} {
 		version, _ := spec.ParseVersion(text)
-		if got, err := Resolve(spec.ComponentKubernetes, map[spec.Component]spec.Version{spec.ComponentKubernetes: version}, "arm64"); !strings.Contains(fmt.Sprint(got, err), want) {
+		if got, err := Resolve(spec.ComponentKubernetes, map[spec.Component]spec.Version{spec.ComponentKubernetes: version}, "linux/arm64"); !strings.Contains(fmt.Sprint(got, err), want) {
 			t.Errorf("%s gave %v, %v", text, got, err)
 		}
 	}
@@ -76,10 +77,10 @@ func TestManualHasEveryPattern(t *testing.T) {
 	text += head
 	for _, component := range Get().Components {
 		var patterns []string
-		for _, file := range component.Files {
+		for _, file := range slices.Concat(component.Files, component.Windows.Files) {
 			patterns = append(patterns, "`"+file.URL+"`")
 		}
-		for _, image := range component.Images {
+		for _, image := range slices.Compact(slices.Concat(component.Images, component.Windows.Images)) {
 			patterns = append(patterns, "`"+image.Reference+"`")
 		}
 		if component.Chart != "" {

@@ -59,6 +59,7 @@ func (a *app) bundleCreate() *cobra.Command {
 		Example: "  slipway bundle create\n  slipway bundle create --arch amd64,arm64 site.tar",
 	}
 	arches := command.Flags().StringSlice("arch", []string{"amd64"}, "the hosts' architectures: amd64, arm64 or both")
+	releases := command.Flags().StringSlice("windows", []string{"2022", "2025"}, "the releases of Windows Server, for a file that has such hosts")
 	command.RunE = operation(func(command *cobra.Command, args []string) error {
 		var platforms []artifact.Platform
 		for _, arch := range *arches {
@@ -67,6 +68,10 @@ func (a *app) bundleCreate() *cobra.Command {
 		if len(platforms) == 0 || slices.ContainsFunc(platforms, func(p artifact.Platform) bool { return p != "linux/amd64" && p != "linux/arm64" }) {
 			return usageError{errors.New("--arch takes amd64, arm64 or both")}
 		}
+		windows, err := windowsPlatforms(*releases)
+		if err != nil {
+			return err
+		}
 		path := append(args, "bundle.tar")[0]
 		input, err := a.load(formatText)
 		if err == nil {
@@ -74,6 +79,9 @@ func (a *app) bundleCreate() *cobra.Command {
 		}
 		if err != nil {
 			return err
+		}
+		if input.File.HasWindows() {
+			platforms = append(platforms, windows...)
 		}
 		source, err := cluster.Gather(command.Context(), input.File, input.Objects, a.downloads(&input.File.Cluster), platforms)
 		if err == nil {
@@ -91,6 +99,20 @@ func (a *app) bundleCreate() *cobra.Command {
 		return nil
 	})
 	return command
+}
+
+func windowsPlatforms(names []string) (platforms []artifact.Platform, _ error) {
+	for _, name := range names {
+		for _, release := range artifact.WindowsReleases {
+			if release.Name == strings.TrimSpace(name) {
+				platforms = append(platforms, artifact.WindowsPlatform(release.Build))
+			}
+		}
+	}
+	if len(names) == 0 || len(platforms) < len(names) {
+		return nil, usageError{errors.New("--windows takes 2022, 2025 or both")}
+	}
+	return platforms, nil
 }
 
 func mayReplaceBundle(path string) error {

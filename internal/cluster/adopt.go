@@ -20,7 +20,7 @@ import (
 
 // presume takes a node that another tool made for the member that the file says it is. adopt then holds that against its Node.
 func (s *Site) presume(m *machine) {
-	if m.adopting = s.file.Adopt && m.held.Adoptable; m.adopting {
+	if m.adopting = s.file.Adopt && m.held.Adoptable && !m.IsWindows(); m.adopting {
 		m.held.State = distro.Member
 		m.held.Record = distro.Record{APIVersion: distro.RecordFormat, Distribution: s.file.Kubernetes.Distribution, Cluster: s.file.Name, Node: m.Name, Address: m.Address, Role: m.Role, Adopted: true}
 	}

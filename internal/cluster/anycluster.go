@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/slipway-k8s/slipway/internal/facts"
@@ -88,7 +87,7 @@ func (o Outside) askKubelets(ctx context.Context, live *facts.Cluster, cluster *
 		n := &cluster.Nodes[i]
 		// Unless its settings say otherwise, swap on a running node is taken to be meant.
 		n.Facts.KubeletAllowsSwap = true
-		if ready, _ := kube.NodeReady(node); !ready || node.Status.NodeInfo.OperatingSystem == string(corev1.Windows) {
+		if ready, _ := kube.NodeReady(node); !ready || kube.IsWindows(node) {
 			continue
 		}
 		group.Go(func() error {

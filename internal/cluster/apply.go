@@ -42,7 +42,7 @@ func (s *Site) Plan(ctx context.Context, request Request) (*Plan, error) {
 		return nil, err
 	}
 	if !result.NewCluster {
-		if err := cmp.Or(g.findDepartures(ctx, result), g.guard(ctx)); err != nil {
+		if err := cmp.Or(g.findDepartures(ctx, result), g.guard(ctx), g.noteMove(ctx, result)); err != nil {
 			return nil, err
 		}
 	}

@@ -41,6 +41,9 @@ func (s *Site) newBuild(cluster *model.Cluster, picker *artifact.Picker, request
 	if g.chosen, err = s.named(request.Limit); err != nil {
 		return nil, err
 	}
+	if err := g.guardWindows(); err != nil {
+		return nil, err
+	}
 	if g.installer, err = s.distribution.Installer(cluster, picker, s.secrets); err != nil {
 		return nil, err
 	}
@@ -108,7 +111,9 @@ func (g *build) finishNodes(latest progress, open *plan.Step, turns []*plan.Step
 	g.rollNodes(g.hosts(spec.RoleWorker, true), g.batch(), latest, turns...)
 	g.inCluster("Remove the join tokens", g.installer.Tokens(), nil, latest.of(g.chosen)...)
 	for _, m := range g.chosen {
-		g.tidy(m, latest[m])
+		if !m.IsWindows() {
+			g.tidy(m, latest[m])
+		}
 	}
 	g.populate(latest)
 	return errors.Join(g.errs...)

@@ -17,6 +17,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node/linux"
+	"github.com/slipway-k8s/slipway/internal/node/windows"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/spec"
@@ -68,6 +69,9 @@ func (s *Site) departureOf(node *corev1.Node) *departure {
 	d.Address, _ = netip.ParseAddr(kube.NodeAddress(node)) // one that has not reported has none
 	if _, plane := node.Labels[model.ControlPlaneRole]; plane {
 		d.Role = spec.RoleControlPlane
+	}
+	if kube.IsWindows(node) {
+		d.OS = spec.Windows
 	}
 	_ = json.Unmarshal([]byte(node.Annotations[ownLogin]), &d.SSH) // else the file's defaults are tried
 	return d
@@ -221,5 +225,10 @@ func (g *graph) wipe(m *machine, after ...*plan.Step) *plan.Step {
 		data = append(data, provider.Hidden(layout.StaticPods))
 	}
 	halted := g.onHost(m, "Stop Kubernetes", g.site.distribution.Halt(file), after...)
+	if m.IsWindows() {
+		wiped := g.onHost(m, "Remove what Slipway put there", windows.Wipe(data), halted)
+		wiped.Apply = g.reconnecting(m, wiped.Apply)
+		return wiped
+	}
 	return g.onHost(m, "Remove what Slipway put there", linux.Wipe{PodCIDR: file.Network.PodCIDR, Data: data, Helpers: layout.Helpers}, halted)
 }

@@ -133,6 +133,23 @@ func (s *Site) keepsQuorum(ctx context.Context, judge func(etcd.Members) error) 
 	return refuse(rules.At(s.file, rules.Error, "quorum-at-risk", "hosts", "This cannot be done now: "+reason.Error()+".", "Bring that host back, or take it out of the file and apply that first."))
 }
 
+// noteMove says in result when pod traffic will pause.
+func (g *build) noteMove(ctx context.Context, result *Plan) error {
+	network := networks[g.cluster.Network.CNI]
+	if network == nil || network.Moves == nil || hasPackagedNetwork(g.cluster) {
+		return nil
+	}
+	move, err := network.Moves(ctx, g.site.reader(), g.cluster)
+	if move == "" || len(g.request.Limit) > 0 && !slices.ContainsFunc(g.chosen, (*machine).isWindows) {
+		return err
+	}
+	if len(g.request.Limit) > 0 {
+		return UsageError(move + ", which concerns every host; run it without --limit")
+	}
+	result.Notes = append(result.Notes, move+". Pod traffic between nodes will pause until each has restarted it.")
+	return err
+}
+
 func (g *build) sameNetwork(ctx context.Context) error {
 	// The distribution has compared its own.
 	if hasPackagedNetwork(g.cluster) {

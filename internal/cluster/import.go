@@ -74,7 +74,7 @@ func describeHosts(draft *importer.Draft, nodes map[string]*corev1.Node, entered
 		if _, plane := node.Labels[model.ControlPlaneRole]; plane {
 			entry.Role = spec.RoleControlPlane
 		}
-		if node.Status.NodeInfo.OperatingSystem == string(spec.Windows) {
+		if kube.IsWindows(node) {
 			entry.OS = spec.Windows
 		}
 		if node.Status.NodeInfo.MachineID == entered.facts.MachineID && entered.SSH.Address != entry.Address.String() {

@@ -122,7 +122,7 @@ func (s *Site) survey(ctx context.Context, m *machine) error {
 
 func (m *machine) drop(what string, err error) {
 	_ = m.connection.Close() // nothing is lost if it is gone already
-	*m = machine{Host: m.Host, fault: &host.ConnectError{Reason: fmt.Sprintf("%s: %v.", what, err), Fix: "Correct that on the host. It needs bash, coreutils, util-linux and iproute2."}}
+	*m = machine{Host: m.Host, fault: &host.ConnectError{Reason: fmt.Sprintf("%s: %v.", what, err), Fix: "Correct that on the host. Linux needs bash, coreutils, util-linux and iproute2, and Windows its own PowerShell."}}
 }
 
 // visit enters hosts that the file does not list. They log in with the file's key.

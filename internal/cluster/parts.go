@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/addon/metallb"
 	"github.com/slipway-k8s/slipway/internal/addon/metricsserver"
 	"github.com/slipway-k8s/slipway/internal/addon/nginx"
+	"github.com/slipway-k8s/slipway/internal/addon/runtimeclass"
 	"github.com/slipway-k8s/slipway/internal/addon/traefik"
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
@@ -46,6 +47,9 @@ func addonsOf(file *model.Cluster) (builders []addon.Builder) {
 	}
 	if controller := ingressControllers[file.Ingress.Controller]; controller != nil {
 		builders = append(builders, controller)
+	}
+	if file.HasWindows() {
+		builders = append(builders, runtimeclass.Build)
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(file.Addons))) {
 		if !slices.Contains(file.Packaged, string(name)) {
@@ -94,11 +98,6 @@ func listed[Choice comparable, Part any](parts map[Choice]Part, choice Choice) b
 func Unsupported(file *spec.File) (findings rules.Findings) {
 	for _, refused := range distributions[file.Kubernetes.Distribution].Refuses(&file.Cluster) {
 		findings = append(findings, rules.At(file, rules.Error, "not-supported", refused.Subject, refused.Reason, "Take it out of the file."))
-	}
-	for i, host := range file.Hosts {
-		if host.OS != spec.Linux {
-			findings = append(findings, rules.At(file, rules.Error, "not-supported", rules.HostSubject(i, "os"), "This Slipway cannot build Windows nodes, such as "+host.Name+".", "Take the host out of the file."))
-		}
 	}
 	return findings
 }

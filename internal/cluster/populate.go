@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
@@ -28,12 +29,12 @@ func (g *build) populate(joined progress) {
 	// Until then no log can be read, and so no failure explained.
 	last = cmp.Or(g.signKubelets(g.chosen, joining, last, others), last)
 	if len(g.request.Limit) > 0 {
-		g.awaitNodes("Wait for the nodes", g.chosenNodes(), last, others)
+		g.awaitNodes("Wait for the nodes", g.chosenNodes(), g.connectWindows(last, others)...)
 		return
 	}
 	last = g.inCluster("Move pods off the hosts that are down", vacancy(func() []string { return g.down }), nil, last)
 	last = g.inCluster("Remove what the add-ons no longer have", addon.Inventory{Addons: append([]addon.Addon{g.network}, g.addons...), Claimed: g.userItems()}, nil, last)
-	settings, err := kube.FromTyped(verify.Settings(g.picker.Reference(verify.Image)))
+	settings, err := kube.FromTyped(g.probeSettings())
 	g.errs = append(g.errs, err)
 	g.inCluster("Record the probes' image", kube.Objects{Items: settings}, nil, last)
 
@@ -46,7 +47,9 @@ func (g *build) populate(joined progress) {
 		g.departAll(filter(g.departures, (*departure).isLiveWorker), last)
 		return
 	}
-	last = g.awaitNodes("Wait for the nodes that run workloads", filter(g.chosenNodes(), func(n model.Node) bool { return n.RunsWorkloads }), g.stages(g.network, last))
+	network := g.stages(g.network, last)
+	connected := g.connectWindows(network, others)
+	last = g.awaitNodes("Wait for the nodes that run workloads", filter(g.chosenNodes(), func(n model.Node) bool { return n.RunsWorkloads }), g.tidyNetwork(network)...)
 	// Only now have their pods somewhere to go.
 	last = g.departAll(filter(g.departures, (*departure).isLiveWorker), last)
 
@@ -70,8 +73,26 @@ func (g *build) populate(joined progress) {
 	if slices.ContainsFunc(g.site.controlMembers(), func(m *machine) bool { return g.installer.Compare(m.held).Any }) && g.site.outline().HasProxy {
 		everything = append(everything, systemWorkload("DaemonSet", "kube-proxy"))
 	}
-	allNodes := g.awaitNodes("Wait for every node", g.chosenNodes(), last, others)
+	allNodes := g.awaitNodes("Wait for every node", g.chosenNodes(), append(connected, last)...)
 	g.inCluster("Wait for the workloads", nil, g.workloads(everything), append(ready, allNodes)...)
+}
+
+func (g *build) probeSettings() *corev1.ConfigMap {
+	if g.cluster.HasWindows() {
+		return verify.Settings(g.picker.Reference(verify.Image), g.picker.Reference(verify.WindowsImage))
+	}
+	return verify.Settings(g.picker.Reference(verify.Image), "")
+}
+
+// tidyNetwork removes from the members what the pod network's earlier settings have left.
+func (g *build) tidyNetwork(started *plan.Step) []*plan.Step {
+	steps := []*plan.Step{started}
+	if network := networks[g.cluster.Network.CNI]; network != nil && network.Tidy != nil {
+		for _, m := range filter(g.chosen, (*machine).isMember) {
+			steps = append(steps, g.onHost(m, "Remove the old tunnel", network.Tidy(g.cluster, g.nodeOf(m)), started))
+		}
+	}
+	return steps
 }
 
 // mark is for the nodes that run workloads, or for the others. With no such node there is no step.
@@ -86,7 +107,11 @@ func (g *build) mark(joined progress, runWorkloads bool) *plan.Step {
 	if len(nodes) == 0 {
 		return nil
 	}
-	return g.inCluster(fmt.Sprintf("Label and taint the %s nodes", nodes[0].Role), nodes, nil, after...)
+	kind := string(nodes[0].Role)
+	if slices.ContainsFunc(nodes, model.Node.IsWindows) {
+		kind = "other"
+	}
+	return g.inCluster("Label and taint the "+kind+" nodes", nodes, nil, after...)
 }
 
 func looksLikeNetwork(object manifest.Object) bool {

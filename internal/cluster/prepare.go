@@ -36,11 +36,18 @@ func (g *build) prepareAll(after ...*plan.Step) progress {
 // imagesOf has those of Kubernetes itself only with core.
 func (g *build) imagesOf(n model.Node, core bool) []artifact.Image {
 	images := []artifact.ImageName{verify.Image}
+	if n.IsWindows() {
+		images[0] = verify.WindowsImage
+	}
 	if core {
-		images = append(g.installer.Images(n), verify.Image)
+		images = append(images, g.installer.Images(n)...)
 	}
 	for _, part := range append([]addon.Addon{g.network}, g.addons...) {
-		images = append(images, part.NodeImages...)
+		if n.IsWindows() {
+			images = append(images, part.WindowsImages...)
+		} else {
+			images = append(images, part.NodeImages...)
+		}
 		if n.RunsWorkloads {
 			images = append(images, part.WorkloadImages...)
 		}
@@ -50,7 +57,7 @@ func (g *build) imagesOf(n model.Node, core bool) []artifact.Image {
 	}
 	picked := g.picker.Images(n.Facts.Platform(), images...)
 	// A DaemonSet of the user's may run on any node.
-	if n.RunsWorkloads || slices.ContainsFunc(g.request.Manifests, func(o manifest.Object) bool { return o.GetKind() == "DaemonSet" }) {
+	if n.RunsWorkloads || n.IsWindows() || slices.ContainsFunc(g.request.Manifests, func(o manifest.Object) bool { return o.GetKind() == "DaemonSet" }) {
 		picked = append(picked, g.picker.Workloads(n.Facts.Platform())...)
 	}
 	return slices.CompactFunc(slices.SortedStableFunc(slices.Values(picked), byReference), func(a, b artifact.Image) bool { return byReference(a, b) == 0 })
@@ -100,6 +107,9 @@ func (g *build) prepare(m *machine, after []*plan.Step) []*plan.Step {
 	if n.Adopted {
 		return g.prepareAdopted(m, g.onHost(m, "Write your files and sysctls", linux.System(system), after...))
 	}
+	if m.IsWindows() {
+		return g.install(m, g.prepareWindows(m, after))
+	}
 	last := g.onHost(m, "Set up the kernel", linux.NewKernel(g.cluster.Modules), after...)
 	// Some sysctls come with those modules.
 	last = g.onHost(m, "Write your files and sysctls", linux.System(system), last)
@@ -114,7 +124,12 @@ func (g *build) prepare(m *machine, after []*plan.Step) []*plan.Step {
 	if n.Facts.ManagedByNM {
 		last = g.onHost(m, "Keep NetworkManager off the pod network", linux.NetworkManager(), last)
 	}
-	last = g.onHost(m, "Turn swap off", linux.Swap{SharedKernel: n.Facts.SharedKernel}, last)
+	return g.install(m, g.onHost(m, "Turn swap off", linux.Swap{SharedKernel: n.Facts.SharedKernel}, last))
+}
+
+// install gives a host its programs and images.
+func (g *build) install(m *machine, last *plan.Step) []*plan.Step {
+	n := g.nodeOf(m)
 	if !g.runtimeWaits(m) && !g.cluster.OneService {
 		last = g.onHost(m, "Install containerd", g.runtimeOf(m), last)
 	}
@@ -132,7 +147,7 @@ func (g *build) prepare(m *machine, after []*plan.Step) []*plan.Step {
 
 // tidy schedules snapshots, and removes the files of what has left the cluster file.
 func (g *build) tidy(m *machine, after []*plan.Step) {
-	leftovers := node.Leftovers{Under: append([]string{linux.Mirrors}, etcd.ScheduleFiles...), Keep: g.runtimeTools(m).With(g.vipFiles(m))}
+	leftovers := node.Leftovers{Under: append([]string{node.Mirrors}, etcd.ScheduleFiles...), Keep: g.runtimeTools(m).With(g.vipFiles(m))}
 	for _, provider := range vipProviders {
 		if provider != nil {
 			leftovers.Under = append(leftovers.Under, provider.Paths(g.site.distribution.Layout().StaticPods)...)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -85,7 +84,7 @@ func (g *graph) reboot(m *machine, after []*plan.Step) *plan.Step {
 		after = []*plan.Step{g.stepBack(m, after...)}
 	}
 	var boot string
-	last := g.onHost(m, "Reboot", node.Running("systemctl reboot", func(ctx context.Context, _ *host.Host) (err error) {
+	last := g.onHost(m, "Reboot", node.Running("reboot", func(ctx context.Context, _ *host.Host) (err error) {
 		boot, err = g.site.reboot(ctx, m, g.request.Wait)
 		return err
 	}), after...)
@@ -99,30 +98,37 @@ func (g *graph) reboot(m *machine, after []*plan.Step) *plan.Step {
 	return g.onNode(m.Name, "Uncordon", kube.Uncordon(m.Name), g.resume(m, last))
 }
 
-func bootOf(ctx context.Context, machine host.Reader) (string, error) {
-	const path = "/proc/sys/kernel/random/boot_id"
-	texts, err := machine.Read(ctx, path)
-	return strings.TrimSpace(texts[path]), err
-}
-
 // reboot gives the new boot's ID, once the host is connected and locked again.
 func (s *Site) reboot(ctx context.Context, m *machine, wait time.Duration) (boot string, err error) {
-	before, err := bootOf(ctx, m.connection.Reader)
+	before, err := m.connection.Boot(ctx)
+	if err == nil {
+		err = m.connection.Reboot(ctx)
+	}
 	if err != nil {
 		return "", err
 	}
-	// The connection may be gone before the command has said that it worked.
-	if _, err := m.connection.Run(ctx, host.Program("systemctl", "reboot", "--no-block")); host.Exited(err) || errors.Is(err, host.ErrLockLost) {
-		return "", err
+	err = s.reconnect(ctx, m, wait, func(ctx context.Context, machine host.Reader) (err error) {
+		if boot, err = machine.Boot(ctx); err == nil && boot == before {
+			err = errors.New("it has not gone down")
+		}
+		return err
+	})
+	if sponsor, _ := s.sponsored(); err == nil && sponsor == m {
+		err = s.findSponsor(ctx, wait, []*machine{m})
 	}
+	return boot, err
+}
+
+// reconnect gives a host a new connection and lock, once it is ready. That may be nil.
+func (s *Site) reconnect(ctx context.Context, m *machine, wait time.Duration, ready func(context.Context, host.Reader) error) error {
 	_ = m.connection.Close()
-	err = await.Until(ctx, wait, func(ctx context.Context) error {
+	return await.Until(ctx, wait, func(ctx context.Context) error {
 		connection, err := s.dialer.Open(ctx, m.Host)
 		if err != nil {
 			return err
 		}
-		if boot, err = bootOf(ctx, connection.Reader); err == nil && boot == before {
-			err = errors.New("it has not gone down")
+		if ready != nil {
+			err = ready(ctx, connection.Reader)
 		}
 		if err == nil {
 			err = connection.Lock(ctx, s.holder)
@@ -134,8 +140,4 @@ func (s *Site) reboot(ctx context.Context, m *machine, wait time.Duration) (boot
 		m.connection = connection
 		return nil
 	})
-	if sponsor, _ := s.sponsored(); err == nil && sponsor == m {
-		err = s.findSponsor(ctx, wait, []*machine{m})
-	}
-	return boot, err
 }

@@ -63,7 +63,11 @@ func settingsOf(part addon.Addon) (string, error) {
 func dryBuild(file *spec.File, source *artifact.Source) (*build, error) {
 	s := &Site{file: file, distribution: distributions[file.Kubernetes.Distribution], secrets: new(redact.Set)}
 	for _, entry := range file.Hosts {
-		s.machines = append(s.machines, &machine{Host: entry, facts: facts.Plain(entry.Name, netip.PrefixFrom(entry.Address, 24))})
+		plain := facts.Plain
+		if entry.IsWindows() {
+			plain = facts.PlainWindows
+		}
+		s.machines = append(s.machines, &machine{Host: entry, facts: plain(entry.Name, netip.PrefixFrom(entry.Address, 24))})
 	}
 	picker := &artifact.Picker{Source: source, Versions: versionsOf(file, file.Kubernetes.Version)}
 	version := file.Kubernetes.Version

@@ -22,11 +22,16 @@ func versionsOf(file *spec.File, kubernetes spec.Version) map[spec.Component]spe
 	return versions
 }
 
-// wantsOf learns what a file needs from a build with no source. One host that has every job is enough for that.
+// wantsOf learns what a file needs from a build with no source. One host of each system is enough for that.
 func wantsOf(file *spec.File, version spec.Version, platforms []artifact.Platform) (artifact.Wants, error) {
 	small := *file
 	small.Hosts = file.ControlPlanes()[:1]
-	small.Hosts[0].Maintenance = false
+	if index := slices.IndexFunc(file.Hosts, spec.Host.IsWindows); index >= 0 {
+		small.Hosts = append(small.Hosts, file.Hosts[index])
+	}
+	for i := range small.Hosts {
+		small.Hosts[i].Maintenance = false
+	}
 	g, err := dryBuild(&small, nil)
 	if err != nil {
 		return artifact.Wants{}, err

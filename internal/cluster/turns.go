@@ -48,7 +48,7 @@ func inTurns(machines []*machine, size int, after []*plan.Step, turn func(*machi
 // drain gives nil where the pods would have nowhere to go.
 func (g *graph) drain(m *machine, after ...*plan.Step) *plan.Step {
 	others := filter(g.site.machines, func(other *machine) bool {
-		return other != m && !other.Maintenance && (other.isWorker() || len(g.site.file.Workers()) == 0)
+		return other != m && !other.Maintenance && other.IsWindows() == m.IsWindows() && (other.isWorker() || !g.site.file.HasLinuxWorkers())
 	})
 	if len(others) == 0 {
 		return nil

@@ -11,7 +11,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 
@@ -107,7 +106,7 @@ func (c *Client) jobs(wants artifact.Wants) (components []artifact.Component, jo
 	for _, name := range wants.Components {
 		var known catalog.Component
 		for i, platform := range wants.Platforms {
-			if known, err = catalog.Resolve(name, wants.Versions, path.Base(string(platform))); err != nil {
+			if known, err = catalog.Resolve(name, wants.Versions, platform); err != nil {
 				return nil, nil, err
 			}
 			for _, file := range slices.DeleteFunc(known.Files, func(f catalog.File) bool { return f.IsManifest() && i > 0 }) {

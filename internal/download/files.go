@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -61,12 +62,24 @@ func (c *Client) files(ctx context.Context, version spec.Version, file catalog.F
 
 var sumLine = regexp.MustCompile(`(?m)^([0-9a-f]{64})(?:[ \t]+\*?(\S+))?\s*$`)
 
-// published reads a bare sum, or the output of sha256sum.
+// published reads a bare sum, the output of sha256sum, or GitHub's description of a release.
 func (c *Client) published(ctx context.Context, file catalog.File) (digest.Digest, error) {
 	if file.IsManifest() {
 		return "", fmt.Errorf("upstream publishes no checksum for %s, and this Slipway has none for that version; give its SHA-256 sum under downloads.checksums", file.URL)
 	}
 	text, _, err := c.text(ctx, c.web, c.mirrored(file.Checksums), "*/*")
+	var release struct {
+		Assets []struct {
+			Name   string
+			Digest digest.Digest
+		}
+	}
+	_ = json.Unmarshal(text, &release) // any other text has no assets
+	for _, asset := range release.Assets {
+		if asset.Name == path.Base(file.URL) && asset.Digest.Validate() == nil {
+			return asset.Digest, err
+		}
+	}
 	for _, line := range sumLine.FindAllStringSubmatch(string(text), -1) {
 		if line[2] == "" || path.Base(line[2]) == path.Base(file.URL) {
 			return digest.NewDigestFromEncoded(digest.SHA256, line[1]), err
@@ -99,7 +112,7 @@ func (c *Client) unpack(blob artifact.Blob, members []string, platform artifact.
 			matched, _ := path.Match(pattern, name) // the patterns are the catalogue's
 			return matched
 		}
-		if header.Typeflag != tar.TypeReg || header.Mode&0o100 == 0 || !artifact.IsFileName(path.Base(name)) || !slices.ContainsFunc(members, matches) {
+		if header.Typeflag != tar.TypeReg || header.Mode&0o100 == 0 && !platform.IsWindows() || !artifact.IsFileName(path.Base(name)) || !slices.ContainsFunc(members, matches) {
 			continue
 		}
 		program, err := c.cache.add(archive)

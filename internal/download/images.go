@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/distribution/reference"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
@@ -78,11 +79,12 @@ func (c *Client) pull(ctx context.Context, named reference.Named, platform artif
 	text, err := c.manifest(ctx, from, versionOf(named))
 	var index oci.Index
 	if err == nil && json.Unmarshal(text, &index) == nil && len(index.Manifests) > 0 {
-		at := slices.IndexFunc(index.Manifests, func(d oci.Descriptor) bool { return d.Platform != nil && platformOf(*d.Platform) == platform })
-		if at < 0 {
+		fitting := slices.DeleteFunc(index.Manifests, func(d oci.Descriptor) bool { return d.Platform == nil || fit(*d.Platform, platform) == 0 })
+		if len(fitting) == 0 {
 			return artifact.Blob{}, errNoPlatform
 		}
-		text, err = c.manifest(ctx, from, index.Manifests[at].Digest.String())
+		best := slices.MaxFunc(fitting, func(a, b oci.Descriptor) int { return fit(*a.Platform, platform) - fit(*b.Platform, platform) })
+		text, err = c.manifest(ctx, from, best.Digest.String())
 	}
 	var manifest oci.Manifest
 	if err := cmp.Or(err, json.Unmarshal(text, &manifest)); err != nil {
@@ -102,15 +104,24 @@ func (c *Client) pull(ctx context.Context, named reference.Named, platform artif
 
 var errNoPlatform = fmt.Errorf("it is not built for that platform")
 
-func platformOf(p oci.Platform) artifact.Platform {
-	return artifact.Platform(p.OS + "/" + p.Architecture)
+// fit is 0 for an image that does not run on a platform, and higher for a better one. Windows also runs images for Server 2022, and those of host processes name no build.
+func fit(built oci.Platform, platform artifact.Platform) int {
+	switch system, version, arch := platform.Parts(); {
+	case built.OS != system || built.Architecture != arch:
+		return 0
+	case strings.HasPrefix(built.OSVersion, version):
+		return 2
+	case built.OSVersion == "" || strings.HasPrefix(built.OSVersion, artifact.WindowsVersion(artifact.WindowsReleases[0].Build)):
+		return 1
+	}
+	return 0
 }
 
 // isFor is for an image with no index, whose configuration alone says what it runs on.
 func (c *Client) isFor(config artifact.Blob, platform artifact.Platform) error {
 	var built oci.Platform
 	text, err := artifact.ReadAll(c.cache.source(nil), config)
-	if err = cmp.Or(err, json.Unmarshal(text, &built)); err == nil && platformOf(built) != platform {
+	if err = cmp.Or(err, json.Unmarshal(text, &built)); err == nil && fit(built, platform) == 0 {
 		err = errNoPlatform
 	}
 	return err

@@ -68,8 +68,8 @@ func (c *Client) push(ctx context.Context, source *artifact.Source, registry str
 		if err != nil {
 			return "", err
 		}
-		system, arch, _ := strings.Cut(string(image.Platform), "/")
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: stored, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: system, Architecture: arch}}})
+		system, version, arch := image.Platform.Parts()
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: stored, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: system, OSVersion: version, Architecture: arch}}})
 	}
 	// An index over fewer platforms has another digest, so a name by digest becomes a tag.
 	tag := to.Tag(strings.ReplaceAll(versionOf(named), ":", "-"))

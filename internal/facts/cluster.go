@@ -44,6 +44,8 @@ type NetworkRange struct {
 	Prefix netip.Prefix
 	// Namespace and ConfigMap hold it, and Pods selects those that read it.
 	Namespace, ConfigMap, Pods string
+	// VNI and Port are set where it uses VXLAN.
+	VNI, Port int
 }
 
 // Evidence is text from a node, or from a pod on it.

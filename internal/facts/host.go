@@ -9,7 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/artifact"
 )
 
-// Host is what Slipway knows of a Linux machine. Without systemd, only System and Machine are filled in.
+// Host is what Slipway knows of a machine. On a Linux without systemd, only System and Machine are filled in.
 type Host struct {
 	Sight Sight
 	// System is the name that the operating system gives itself, and Release is its ID and version, such as debian 12.
@@ -34,6 +34,7 @@ type Host struct {
 	Network
 	Kernel
 	Runtime
+	Windows      Windows
 	Certificates []Certificate
 	// LastSnapshot is the time of the newest scheduled snapshot, or of the schedule if that is later. It is zero with no schedule.
 	LastSnapshot time.Time
@@ -172,8 +173,13 @@ type Runtime struct {
 // Service is a systemd service.
 type Service struct{ Exists, Active bool }
 
-// Platform is empty for an architecture that Slipway does not support.
+// Platform is empty for an architecture, or a release of Windows, that Slipway does not support.
 func (h Host) Platform() artifact.Platform {
+	for _, release := range artifact.WindowsReleases {
+		if release.Build == h.Windows.Build && h.Machine == "AMD64" {
+			return artifact.WindowsPlatform(release.Build)
+		}
+	}
 	return map[string]artifact.Platform{"x86_64": "linux/amd64", "aarch64": "linux/arm64"}[h.Machine]
 }
 

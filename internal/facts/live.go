@@ -27,12 +27,13 @@ var liveKinds = []struct{ apiVersion, kind string }{
 	{"v1", "Node"}, {"apps/v1", "Deployment"}, {"apps/v1", "DaemonSet"}, {"apps/v1", "StatefulSet"}, {"batch/v1", "CronJob"}, {"v1", "Pod"}, {"v1", "Service"},
 	{"networking.k8s.io/v1", "Ingress"}, {"networking.k8s.io/v1", "IngressClass"}, {"networking.k8s.io/v1", "NetworkPolicy"}, {"v1", "ConfigMap"}, {"v1", "Secret"},
 	{"metallb.io/v1beta1", "IPAddressPool"}, {"metallb.io/v1beta1", "L2Advertisement"}, {"metallb.io/v1beta1", "BGPAdvertisement"},
+	{"crd.projectcalico.org/v1", "IPAMConfig"},
 }
 
 // RangeFinder reads a pod network's range out of its ConfigMap.
 type RangeFinder struct {
 	ConfigMap, Pods string
-	Range           func(*corev1.ConfigMap) netip.Prefix
+	Range           func(*corev1.ConfigMap) NetworkRange
 }
 
 // What the API has besides objects, as keys of Unread.
@@ -156,8 +157,9 @@ func (s *survey) readRanges(ctx context.Context, finders []RangeFinder) error {
 			return err
 		}
 		for _, settings := range list.Items {
-			if prefix := finder.Range(&settings); prefix.IsValid() {
-				s.Ranges = append(s.Ranges, NetworkRange{prefix, settings.Namespace, settings.Name, finder.Pods})
+			if found := finder.Range(&settings); found.Prefix.IsValid() {
+				found.Namespace, found.ConfigMap, found.Pods = settings.Namespace, settings.Name, finder.Pods
+				s.Ranges = append(s.Ranges, found)
 			}
 		}
 	}

@@ -41,6 +41,9 @@ func SwitchPath(name string) string { return "/proc/sys/" + strings.ReplaceAll(n
 
 // Survey looks at a machine.
 func Survey(ctx context.Context, machine host.Reader) (Host, error) {
+	if machine.Windows {
+		return surveyWindows(ctx, machine)
+	}
 	paths := []string{osRelease, machineID, productUUID, systemdMark, cgroupV2Mark, initStatus, memoryInfo, swaps, runtimeConfig}
 	for _, name := range Switches {
 		paths = append(paths, SwitchPath(name))

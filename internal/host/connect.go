@@ -27,7 +27,15 @@ func (k *Keyring) Connect(ctx context.Context, login Login) (Transport, error) {
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	root, err := k.becomeRoot(ctx, plain, login)
+	var root Transport
+	switch {
+	case login.Windows:
+		root, err = becomeAdministrator(ctx, plain, login)
+	case isWindows(plain):
+		err = &ConnectError{login.Address + " runs Windows.", "Give the host 'os: windows' and 'role: worker' in the cluster file."}
+	default:
+		root, err = k.becomeRoot(ctx, plain, login)
+	}
 	if err != nil {
 		_ = plain.Close()
 		return nil, cmp.Or(ctx.Err(), err)

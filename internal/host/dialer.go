@@ -27,11 +27,13 @@ func (d *Dialer) Open(ctx context.Context, entry spec.Host) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	login.Windows = entry.OS == spec.Windows
 	transport, err := d.keyring.Connect(ctx, login)
 	if err != nil {
 		return nil, err
 	}
 	machine := New(entry.Name, transport, d.log)
+	machine.Windows = login.Windows
 	machine.Local, machine.Direct = login.Local, login.Jump == nil && login.ProxyCommand == "" && strings.HasPrefix(login.Address, entry.Address.String()+":")
 	return machine, nil
 }

@@ -53,18 +53,40 @@ type Command struct {
 	Stdin io.Reader
 	// Stdout, when set, gets the output, which then stays out of the log.
 	Stdout io.Writer
+
+	// values are a Script's own arguments. windows is what runs in its place there.
+	values  []string
+	windows call
+	// lease is empty for a command that needs no lock.
+	lease string
 }
 
 // Script is fixed shell text. Whatever varies reaches it as $1, $2 and so on.
 func Script(name, text string, args ...string) Command {
-	return Command{Name: name, Args: append([]string{"sh", "-euc", text, "sh"}, args...)}
+	return Command{Name: name, Args: append([]string{"sh", "-euc", text, "sh"}, args...), values: args}
 }
 
 // Program is a command with no input.
 func Program(args ...string) Command { return Command{Name: strings.Join(args, " "), Args: args} }
 
+// words are what the machine's Transport takes.
+func (r Reader) words(command Command) ([]string, error) {
+	switch {
+	case !r.Windows && command.lease != "":
+		return append([]string{"sh", "-euc", fenceScript, "sh", lockFolder, command.lease}, command.Args...), nil
+	case !r.Windows:
+		return command.Args, nil
+	case command.windows.function == "":
+		return nil, errLinuxOnly
+	}
+	return command.windows.words(command.lease), nil
+}
+
 // Reader asks a machine the closed list of questions in query.go. None of them changes it.
 type Reader struct {
+	// Windows is true for a machine that runs PowerShell in place of sh.
+	Windows bool
+
 	name      string
 	transport Transport
 	log       *slog.Logger
@@ -104,7 +126,9 @@ func (h *Host) Dial(ctx context.Context, address string) (net.Conn, error) {
 
 // Run runs a command and returns its standard output, which also goes to the log.
 func (h *Host) Run(ctx context.Context, command Command) (string, error) {
-	command.Args = h.lease.fence(command.Args)
+	if h.lease != nil {
+		command.lease = h.lease.id
+	}
 	output, err := h.run(ctx, commandTimeout, command)
 	if output != "" {
 		h.log.Info("output", "command", command.Name, "stdout", output)
@@ -133,8 +157,15 @@ func (r Reader) run(ctx context.Context, timeout time.Duration, command Command)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	started := time.Now()
-	err := r.transport.Run(ctx, command.Args, command.Stdin, cmp.Or(command.Stdout, io.Writer(&stdout)), &stderr)
-	r.log.Info("ran", "args", command.Args, "took", time.Since(started).Round(time.Millisecond), "stderr", stderr.String(), "error", err)
+	words, err := r.words(command)
+	if err == nil {
+		err = r.transport.Run(ctx, words, command.Stdin, cmp.Or(command.Stdout, io.Writer(&stdout)), &stderr)
+	}
+	// The function's name stands for its library.
+	if r.Windows && len(words) > 0 {
+		words = words[1:]
+	}
+	r.log.Info("ran", "args", words, "took", time.Since(started).Round(time.Millisecond), "stderr", stderr.String(), "error", err)
 	if err != nil && r.lease.lapsed() {
 		err = fmt.Errorf("%w; %w", err, ErrLockLost)
 	}
@@ -164,10 +195,19 @@ const Relabel = `if [ -e /sys/fs/selinux/enforce ]; then restorecon "$2" || true
 
 // Write replaces a file, or leaves it as it was. The content must have the digest.
 func (h *Host) Write(ctx context.Context, name string, mode fs.FileMode, sum digest.Digest, content io.Reader) error {
-	command := Script("write "+name, writeScript, path.Dir(name), name, fmt.Sprintf("%o", mode))
+	command := Script("write "+name, writeScript, path.Dir(name), name, fmt.Sprintf("%o", mode)).Or(writeLibrary, "Write-File")
 	command.Stdin = io.MultiReader(strings.NewReader(sum.Encoded()+"\n"), content)
 	_, err := h.Run(ctx, command)
 	return err
+}
+
+// Reboot starts one. The connection may be gone before the command has said that it worked.
+func (h *Host) Reboot(ctx context.Context) error {
+	_, err := h.Run(ctx, Script("reboot", "systemctl reboot --no-block").Or("function Restart-Host { Restart-Computer -Force }", "Restart-Host"))
+	if Exited(err) || errors.Is(err, ErrLockLost) {
+		return err
+	}
+	return nil
 }
 
 // WriteText is Write for a small file.

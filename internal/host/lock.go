@@ -59,7 +59,11 @@ func (h *Host) Lock(ctx context.Context, holder string) error {
 	output, stdout := io.Pipe()
 	go func() {
 		var stderr strings.Builder
-		args := []string{"bash", "-c", lockScript, "lock", lockFolder, held.id, holder, strconv.Itoa(int(lockLife.Seconds())), strconv.FormatBool(h.Local)}
+		values := []string{held.id, holder, strconv.Itoa(int(lockLife.Seconds())), strconv.FormatBool(h.Local)}
+		args := append([]string{"bash", "-c", lockScript, "lock", lockFolder}, values...)
+		if h.Windows {
+			args = call{lockLibrary, "Lock-Host", values}.words("")
+		}
 		err := h.transport.Run(context.WithoutCancel(ctx), args, stdin, stdout, &stderr)
 		err = &CommandError{"take the lock", LastLines(stderr.String(), 3), errors.Join(err, errors.New("its shell ended"))}
 		_, _ = stdin.CloseWithError(err), stdout.CloseWithError(err)
@@ -78,7 +82,7 @@ func (h *Host) Lock(ctx context.Context, holder string) error {
 	go held.beat(beats, answers)
 	h.lease = held
 	if answer == "busy\n" {
-		_, err = h.run(ctx, 20*time.Minute, Script("wait for a command that an earlier run started", `flock "$1/work" true`, lockFolder))
+		_, err = h.run(ctx, 20*time.Minute, Script("wait for a command that an earlier run started", `flock "$1/work" true`, lockFolder).Or(lockLibrary, "Wait-Work"))
 	}
 	return err
 }
@@ -97,12 +101,8 @@ func (l *lease) beat(beats io.Writer, answers *bufio.Reader) {
 	}
 }
 
-func (l *lease) fence(args []string) []string {
-	if l == nil {
-		return args
-	}
-	return append([]string{"sh", "-euc", fenceScript, "sh", lockFolder, l.id}, args...)
-}
+// Holds reports whether this run has the host's lock.
+func (h *Host) Holds() bool { return h.lease != nil && !h.lease.lapsed() }
 
 // fencedConn keeps a run that has lost its lock from the API too.
 type fencedConn struct {

@@ -16,7 +16,7 @@ import (
 // Login is everything needed to reach one host.
 type Login struct {
 	// Local is the machine on which Slipway runs, which needs only User.
-	Local bool
+	Local, Windows bool
 	// Address is host:port, and KnownAs is the same as known_hosts has it.
 	Address, KnownAs, User string
 	// Jump is the last bastion on the way. It is nil with none, and with a ProxyCommand.

@@ -96,7 +96,7 @@ func (r Reader) Look(ctx context.Context, questions ...Question) (Answers, error
 	return answers, err
 }
 
-// Survey is Read and Look in one round trip.
+// Survey is Read and Look in one round trip. Windows answers no Question.
 func (r Reader) Survey(ctx context.Context, paths []string, questions []Question) (Texts, Answers, error) {
 	args := slices.Clone(paths)
 	for _, question := range questions {
@@ -104,7 +104,13 @@ func (r Reader) Survey(ctx context.Context, paths []string, questions []Question
 	}
 	// The count tells paths from scripts, so that no path is ever run.
 	body := fmt.Sprintf(`turn=$((turn + 1)); ask() { eval "$f"; }; if [ "$turn" -le %d ]; then %s; else set +eu; ask 2>/dev/null; fi`, len(paths), readBody)
-	parts, err := r.askEach(ctx, "read the host", body, args)
+	var parts []string
+	var err error
+	if r.Windows {
+		parts, err = r.askForEach(ctx, "Read-Files", paths)
+	} else {
+		parts, err = r.askEach(ctx, "read the host", body, args)
+	}
 	texts, answers := Texts{}, Answers{}
 	for i, part := range parts {
 		if i >= len(paths) {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -15,6 +16,14 @@ import (
 // ask keeps the answer out of the log, as it may be a key.
 func (r Reader) ask(ctx context.Context, command Command) (string, error) {
 	return r.run(ctx, queryTimeout, command)
+}
+
+// askEither gives the lines of a script, or on Windows those of a function in look.ps1.
+func (r Reader) askEither(ctx context.Context, script Command, function string) (string, error) {
+	if r.Windows {
+		return r.askForText(ctx, function, script.values...)
+	}
+	return r.ask(ctx, script)
 }
 
 // askEach runs a script's body for each argument as $f, and returns what it printed for each.
@@ -51,10 +60,20 @@ func (r Reader) Read(ctx context.Context, paths ...string) (Texts, error) {
 type FileState struct {
 	Mode   fs.FileMode
 	Digest digest.Digest
+	// Modeless is true on Windows, where a file has its folder's rights.
+	Modeless bool
+}
+
+// Is reports whether the file is as wanted.
+func (s FileState) Is(wanted FileState) bool {
+	return s.Digest == wanted.Digest && (s.Modeless || s.Mode == wanted.Mode)
 }
 
 // Stat gives the state of each path, in order.
 func (r Reader) Stat(ctx context.Context, paths ...string) ([]FileState, error) {
+	if r.Windows {
+		return r.statOnWindows(ctx, paths)
+	}
 	lines, err := r.askEach(ctx, "digest files", `if [ -f "$f" ]; then printf "%s %s" "$(stat -Lc %a "$f")" "$(sha256sum <"$f")"; fi`, paths)
 	if err != nil {
 		return nil, err
@@ -76,8 +95,12 @@ func (r Reader) Stat(ctx context.Context, paths ...string) ([]FileState, error) 
 // Unit is the state of a systemd unit. One that does not exist is neither.
 type Unit struct{ Active, Enabled bool }
 
-// Unit asks systemd about a unit.
+// Unit asks systemd about a unit, or Windows about a service.
 func (r Reader) Unit(ctx context.Context, name string) (Unit, error) {
+	if r.Windows {
+		units, err := askFor[Unit](ctx, r, "Get-Unit", name)
+		return cmp.Or(units...), err
+	}
 	output, err := r.ask(ctx, Program("systemctl", "show", "--property=ActiveState,UnitFileState", name))
 	return Unit{strings.Contains(output, "ActiveState=active\n"), strings.Contains(output, "UnitFileState=enabled\n")}, err
 }
@@ -87,8 +110,8 @@ func (r Reader) Images(ctx context.Context) (map[string]digest.Digest, error) {
 	return r.images(ctx)
 }
 
-func (r Reader) images(ctx context.Context, filters ...string) (map[string]digest.Digest, error) {
-	output, err := r.ask(ctx, Script("list images", `if systemctl is-active --quiet containerd; then ctr --namespace k8s.io images list "$@"; fi`, filters...))
+func (r Reader) images(ctx context.Context, labels ...string) (map[string]digest.Digest, error) {
+	output, err := r.askEither(ctx, Script("list images", `if systemctl is-active --quiet containerd; then ctr --namespace k8s.io images list ${1:+"labels.\"$1\"==true"}; fi`, labels...), "Get-Images")
 	images := map[string]digest.Digest{}
 	for line := range strings.Lines(output) {
 		if fields := strings.Fields(line); len(fields) > 2 && fields[0] != "REF" {
@@ -100,7 +123,13 @@ func (r Reader) images(ctx context.Context, filters ...string) (map[string]diges
 
 // Journal is the last lines that a unit logged.
 func (r Reader) Journal(ctx context.Context, unit string, lines int) (string, error) {
-	return r.ask(ctx, Program("journalctl", "--quiet", "--no-pager", "--output=cat", "--lines", strconv.Itoa(lines), "--unit", unit))
+	return r.askEither(ctx, Script("read the journal", `journalctl --quiet --no-pager --output=cat --unit "$1" --lines "$2"`, unit, strconv.Itoa(lines)), "Get-Log")
+}
+
+// Boot is the ID of the machine's present boot, as its kubelet reports it.
+func (r Reader) Boot(ctx context.Context) (string, error) {
+	id, err := r.askEither(ctx, Script("read the boot's ID", `cat /proc/sys/kernel/random/boot_id`), "Get-Boot")
+	return strings.TrimSpace(id), err
 }
 
 // Container is the latest run of one of a pod's containers.
@@ -169,7 +198,7 @@ func (r Reader) Disk(ctx context.Context, folder string) (string, error) {
 
 // PinnedImages gives the digest of each name of an image that Slipway has loaded and pinned.
 func (r Reader) PinnedImages(ctx context.Context) (map[string]digest.Digest, error) {
-	return r.images(ctx, `labels."`+ImageLabel+`"==true`)
+	return r.images(ctx, ImageLabel)
 }
 
 // ImageLabel marks the images that Slipway has pinned.

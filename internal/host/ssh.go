@@ -40,8 +40,12 @@ func keepAlive(client *ssh.Client) {
 	}
 }
 
-// Run leaves the command to end by itself when ctx ends: a command cut off in the middle is harder to resume.
 func (t *sshTransport) Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
+	return t.runLine(ctx, commandLine(args), stdin, &afterMark{w: stdout}, stderr)
+}
+
+// runLine leaves the command to end by itself when ctx ends: a command cut off in the middle is harder to resume.
+func (t *sshTransport) runLine(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) error {
 	select {
 	case t.sessions <- struct{}{}:
 	case <-ctx.Done():
@@ -57,8 +61,8 @@ func (t *sshTransport) Run(ctx context.Context, args []string, stdin io.Reader, 
 		if err == nil {
 			defer session.Close()
 			defer context.AfterFunc(ctx, func() { _ = session.Close() })()
-			session.Stdin, session.Stdout, session.Stderr = stdin, &afterMark{w: out}, errOut
-			err = session.Run(commandLine(args))
+			session.Stdin, session.Stdout, session.Stderr = stdin, out, errOut
+			err = session.Run(line)
 		}
 		done <- err
 	}()

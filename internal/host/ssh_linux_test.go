@@ -263,7 +263,7 @@ func TestWriteIsWholeOrNothing(t *testing.T) {
 	if texts := must(machine.Read(ctx, path, missing, folder)); texts[path] != content || texts.Has(missing) || !texts.Has(folder) {
 		t.Errorf("read %q", texts)
 	}
-	if got := must(machine.Stat(ctx, missing, path)); !slices.Equal(got, []FileState{{}, {0o640, digest.FromString(content)}}) {
+	if got := must(machine.Stat(ctx, missing, path)); !slices.Equal(got, []FileState{{}, {Mode: 0o640, Digest: digest.FromString(content)}}) {
 		t.Errorf("stat gave %v", got)
 	}
 	if entries := must(os.ReadDir(folder)); len(entries) != 1 {

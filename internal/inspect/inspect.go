@@ -71,6 +71,11 @@ func hostOf(ctx context.Context, n model.Node, machine *host.Reader) (Host, erro
 	if machine == nil {
 		return entry, nil
 	}
+	if machine.Windows {
+		services, err := windowsServices(ctx, *machine, n.Facts.Windows.Services)
+		entry.Components = append(entry.Components, services...)
+		return entry, err
+	}
 	answers, err := machine.Look(ctx, host.AskServices, host.AskPrograms)
 	if err != nil {
 		return entry, err

@@ -48,6 +48,7 @@ type Host struct {
 // The ways in which a component is started, besides by a DaemonSet or a Deployment.
 const (
 	SystemdService = "systemd service"
+	WindowsService = "Windows service"
 	StaticPod      = "static pod"
 )
 

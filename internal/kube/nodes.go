@@ -39,6 +39,11 @@ func NodeReady(node *corev1.Node) (bool, string) {
 	return false, "its kubelet has not reported yet"
 }
 
+// IsWindows goes by the label, as the scheduler does.
+func IsWindows(node *corev1.Node) bool {
+	return node.Labels[corev1.LabelOSStable] == string(corev1.Windows)
+}
+
 // NodeAddress is a Node's address in the cluster.
 func NodeAddress(node *corev1.Node) string {
 	for _, address := range node.Status.Addresses {

@@ -37,7 +37,7 @@ type Cluster struct {
 type Node struct {
 	spec.Host
 	Facts facts.Host
-	// RunsWorkloads is true for workers, and for every node of a cluster that has none.
+	// RunsWorkloads is true for Linux workers, and for the control plane of a cluster that has none.
 	RunsWorkloads bool
 	// Blank is a host that holds nothing of a cluster, and Joined one that is a node. One whose join was cut short is neither.
 	Blank, Joined bool
@@ -48,9 +48,9 @@ type Node struct {
 // New takes one set of facts for each of the file's hosts.
 func New(file *spec.Cluster, version spec.Version, found []facts.Host) *Cluster {
 	cluster := &Cluster{Cluster: file, Version: version}
-	noWorkers := len(file.Workers()) == 0
+	noWorkers := !file.HasLinuxWorkers()
 	for i, host := range file.Hosts {
-		cluster.Nodes = append(cluster.Nodes, Node{Host: host, Facts: found[i], RunsWorkloads: noWorkers || host.Role == spec.RoleWorker})
+		cluster.Nodes = append(cluster.Nodes, Node{Host: host, Facts: found[i], RunsWorkloads: !host.IsWindows() && (noWorkers || host.Role == spec.RoleWorker)})
 	}
 	return cluster
 }
@@ -61,14 +61,20 @@ func (n Node) IsControlPlane() bool { return n.Role == spec.RoleControlPlane }
 // ControlPlaneRole is the label of control-plane nodes, and the key of their taint.
 const ControlPlaneRole = "node-role.kubernetes.io/control-plane"
 
+// WindowsTaint keeps Linux pods off a Windows node.
+var WindowsTaint = corev1.Taint{Key: "os", Value: "windows", Effect: corev1.TaintEffectNoSchedule}
+
 // AllTaints is the file's taints, and the control plane's own where it runs no workloads and Slipway made it. It is never nil.
 func (n Node) AllTaints() []corev1.Taint {
+	if n.IsWindows() && n.Taints == nil {
+		return []corev1.Taint{WindowsTaint}
+	}
 	taints := []corev1.Taint{}
 	for _, taint := range n.Taints {
 		taints = append(taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
 	}
 	own := corev1.Taint{Key: ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule}
-	if !n.RunsWorkloads && !n.Adopted && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&own) }) {
+	if n.IsControlPlane() && !n.RunsWorkloads && !n.Adopted && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&own) }) {
 		taints = append(taints, own)
 	}
 	return taints

@@ -108,7 +108,7 @@ func (files Files) differences(ctx context.Context, machine host.Reader) ([]diff
 	}
 	var differences []difference
 	for i, file := range files {
-		if states[i] == file.state() {
+		if states[i].Is(file.state()) {
 			continue
 		}
 		entry := difference{File: file, found: states[i]}
@@ -203,7 +203,7 @@ func claim(ctx context.Context, machine *host.Host, differences []difference) (e
 	}
 	for _, entry := range differences {
 		if paths = append(paths, entry.Path); entry.foreign() || entry.needsLedger() && !slices.Contains(written, entry.Path) {
-			if _, err := machine.Run(ctx, host.Program("cp", "-a", "--backup=numbered", entry.Path, entry.Path+backupSuffix)); err != nil {
+			if _, err := machine.Run(ctx, host.Script("keep a copy of "+entry.Path, `cp -a --backup=numbered "$1" "$2"`, entry.Path, entry.Path+backupSuffix).Or(filesLibrary, "Copy-Aside")); err != nil {
 				return err
 			}
 		}

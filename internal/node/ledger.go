@@ -2,6 +2,7 @@ package node
 
 import (
 	"context"
+	_ "embed" // for the script
 	"slices"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 // Ledger is the file on a host that lists each file that Slipway wrote there, so that it can take back those and no others.
 // Tests move it.
 var Ledger = "/etc/slipway/files"
+
+//go:embed files.ps1
+var filesLibrary string
 
 // Written gives the paths in a host's ledger.
 func Written(ctx context.Context, machine host.Reader) ([]string, error) {
@@ -26,7 +30,7 @@ const commitLedger = `; sync "$ledger.new"; mv "$ledger.new" "$ledger"`
 
 func enter(ctx context.Context, machine *host.Host, paths []string) error {
 	const script = changeLedger + `printf '%s\n' "$@" | sort -u -o "$ledger.new" - "$ledger"` + commitLedger
-	_, err := machine.Run(ctx, host.Script("note the files in "+Ledger, script, append([]string{Ledger}, paths...)...))
+	_, err := machine.Run(ctx, host.Script("note the files in "+Ledger, script, append([]string{Ledger}, paths...)...).Or(filesLibrary, "Add-ToLedger"))
 	return err
 }
 
@@ -35,7 +39,7 @@ func TakeBack(ctx context.Context, machine *host.Host, paths []string) error {
 	const script = changeLedger + `for f; do case $f in *.timer | /etc/systemd/system/var-lib-*.mount) systemctl disable --quiet --now "${f##*/}" || true;; esac; ` +
 		`if [ -e "$f` + backupSuffix + `" ]; then mv -fT "$f` + backupSuffix + `" "$f"; else rm -f "$f"; fi; rm -f "${f%/*}/` + stagedPrefix + `${f##*/}"; done; ` +
 		`printf '%s\n' "$@" | grep -vxFf - "$ledger" >"$ledger.new" || [ $? = 1 ]` + commitLedger + `; systemctl daemon-reload`
-	_, err := machine.Run(ctx, host.Script("remove files", script, append([]string{Ledger}, paths...)...))
+	_, err := machine.Run(ctx, host.Script("remove files", script, append([]string{Ledger}, paths...)...).Or(filesLibrary, "Remove-FromLedger"))
 	return err
 }
 

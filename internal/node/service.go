@@ -2,13 +2,17 @@ package node
 
 import (
 	"context"
+	_ "embed" // for the script
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
-// Service is a systemd unit that runs with its files, and restarts only when one of them has changed.
+//go:embed service.ps1
+var serviceLibrary string
+
+// Service is a systemd unit or a service of Windows that runs with its files, and restarts only when one of them has changed.
 type Service struct {
 	Unit string
 	Files
@@ -78,7 +82,7 @@ func (s Service) commands() []string {
 
 // Restart has it start afresh.
 func (s Service) Restart() host.Command {
-	return host.Script("restart "+s.Unit, `systemctl "$2" "$1"; systemctl $3 "$1"`, append([]string{s.Unit}, s.commands()...)...)
+	return host.Script("restart "+s.Unit, `systemctl "$2" "$1"; systemctl $3 "$1"`, append([]string{s.Unit}, s.commands()...)...).Or(serviceLibrary, "Restart-Own")
 }
 
 // Apply implements Task.
@@ -91,7 +95,7 @@ func (s Service) Apply(ctx context.Context, machine *host.Host) error {
 		err = writeAll(ctx, machine, differences)
 	}
 	if err == nil {
-		_, err = machine.Run(ctx, host.Script("start "+s.Unit, startScript, slices.Concat([]string{s.staleMark(), s.Unit}, s.commands(), s.Obsolete)...))
+		_, err = machine.Run(ctx, host.Script("start "+s.Unit, startScript, slices.Concat([]string{s.staleMark(), s.Unit}, s.commands(), s.Obsolete)...).Or(serviceLibrary, "Start-Own"))
 	}
 	return err
 }

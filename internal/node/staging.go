@@ -54,9 +54,9 @@ func (d difference) promote(ctx context.Context, machine *host.Host) (bool, erro
 		return false, nil
 	}
 	states, err := machine.Stat(ctx, d.staged().Path)
-	if err != nil || states[0] != d.state() {
+	if err != nil || !states[0].Is(d.state()) {
 		return false, err
 	}
-	_, err = machine.Run(ctx, host.Script("replace "+d.Path, `mv -fT "$1" "$2"; `+host.Relabel+`sync "${2%/*}"`, d.staged().Path, d.Path))
+	_, err = machine.Run(ctx, host.Script("replace "+d.Path, `mv -fT "$1" "$2"; `+host.Relabel+`sync "${2%/*}"`, d.staged().Path, d.Path).Or(filesLibrary, "Move-Staged"))
 	return true, err
 }

@@ -46,6 +46,9 @@ func Start(ctx context.Context, cluster *model.Cluster, connections []*host.Host
 	each(connections, func(i int, connection *host.Host) {
 		if n := cluster.Nodes[i]; connection != nil && n.Facts.Systemd {
 			started[i] = r.start(ctx, n.Name, connection)
+		} else if connection != nil && n.IsWindows() {
+			r.note(func(t *facts.Traffic) { t.Clocks[n.Name] = n.Facts.Windows.ClockOffset })
+			r.skip("no probes go to or from Windows hosts; verify sends traffic there", "port-blocked", "mtu-mismatch", "overlay-broken", "dns-broken")
 		}
 	})
 	for i, prober := range started {

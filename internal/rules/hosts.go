@@ -34,12 +34,14 @@ func (v verdict) mild() verdict {
 	return v
 }
 
-// hostRules each judge one host that was seen well enough.
-var hostRules = []struct {
+type hostRule struct {
 	name  string
 	needs facts.Sight
 	judge func(Site, model.Node) verdict
-}{
+}
+
+// hostRules each judge one Linux host that was seen well enough.
+var hostRules = []hostRule{
 	{"os-unsupported", facts.OverSSH, osUnsupported},
 	{"resources-low", facts.OverSSH, resourcesLow},
 	{"not-supported", facts.OverSSH, systemUnsupported},
@@ -64,16 +66,20 @@ var hostRules = []struct {
 	{"snapshot-stale", facts.OverSSH, snapshotStale},
 }
 
-func (s Site) onHosts() (findings Findings) {
+func (s Site) onHosts() Findings {
+	return append(s.judgeHosts(hostRules, false), s.judgeHosts(windowsRules, true)...)
+}
+
+func (s Site) judgeHosts(list []hostRule, windows bool) (findings Findings) {
 	type key struct {
 		verdict
 		joined bool
 	}
-	for _, rule := range hostRules {
+	for _, rule := range list {
 		var hosts grouping[key, string]
 		for _, n := range s.Cluster.Nodes {
 			// Without systemd the survey stops early, and the other rules would judge facts that are missing.
-			if n.Facts.Sight < rule.needs || n.Facts.Sight == facts.OverSSH && !n.Facts.Systemd && rule.name != "os-unsupported" {
+			if n.IsWindows() != windows || n.Facts.Sight < rule.needs || n.Facts.Sight == facts.OverSSH && !windows && !n.Facts.Systemd && rule.name != "os-unsupported" {
 				continue
 			}
 			if v := rule.judge(s, n); v.says != "" {

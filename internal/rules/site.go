@@ -27,12 +27,14 @@ var siteRules = []func(Site) Findings{
 	overlayBroken, dnsBroken, etcdDown, apiDown,
 }
 
-// liveRules run when the kinds that they need could be read.
-var liveRules = []struct {
+// liveRule runs when the kinds that it needs could be read.
+type liveRule struct {
 	names string
 	needs []string
 	judge func(Site) Findings
-}{
+}
+
+var liveRules = []liveRule{
 	{"node-not-ready resources-low", []string{"Node"}, nodeConditions},
 	{"even-control-plane endpoint-required version-unsupported", []string{"Node", "Pod"}, planeShape},
 	{"cert-expiring cert-missing-name", nil, servedCertificate},
@@ -45,6 +47,16 @@ var liveRules = []struct {
 	{"no-announcer", []string{"Node", "DaemonSet", "IPAddressPool"}, noAnnouncer},
 	{"pool-exhausted", []string{"Service", "IPAddressPool"}, poolExhausted},
 	{"ingress-class-missing", []string{"Ingress", "IngressClass"}, ingressClassMissing},
+}
+
+// windowsLiveRules are for a cluster with such nodes.
+var windowsLiveRules = []liveRule{
+	{"windows-vxlan", []string{"Node", facts.NetworkRanges}, liveWindowsVXLAN},
+	{"windows-networking-missing", []string{"Node", "DaemonSet", "Pod"}, windowsNetworkingMissing},
+	{"windows-networking-missing", []string{"Secret"}, windowsLoginRevoked},
+	{"windows-pod-range", []string{"Node", "Pod"}, windowsPodRange},
+	{"windows-calico-affinity", []string{"Node", "DaemonSet", "IPAMConfig"}, windowsCalicoAffinity},
+	{"daemonset-without-os", []string{"Node", "DaemonSet", "Pod"}, liveDaemonSetWithoutOS},
 }
 
 // partial names the rules that still run, and see less, without a kind.
@@ -74,7 +86,11 @@ func OnSite(s Site) Report {
 		return Report{fold(findings.Waive(s.Waive).ByCause(), nil), mergeSkips(skipped)}
 	}
 	findings = slices.Concat(findings, s.judge(objectRules), s.signs(onHosts))
-	for _, rule := range liveRules {
+	applying := liveRules
+	if len(s.windowsNodes()) > 0 || !s.canSee("Node") {
+		applying = slices.Concat(liveRules, windowsLiveRules)
+	}
+	for _, rule := range applying {
 		if s.canSee(rule.needs...) {
 			findings = append(findings, rule.judge(s)...)
 		}

@@ -181,11 +181,12 @@ const (
 	ComponentMetricsServer Component = "metrics-server"
 	ComponentLocalPath     Component = "local-path"
 	ComponentCertManager   Component = "cert-manager"
+	ComponentAgnhost       Component = "agnhost"
 )
 
 func (Component) choices() []string {
 	return names(ComponentKubernetes, ComponentContainerd, ComponentRunc, ComponentCNIPlugins, ComponentCrictl,
 		ComponentEtcd, ComponentCoreDNS, ComponentPause, ComponentKeepalived, ComponentFlannel,
 		ComponentMetalLB, ComponentTraefik, ComponentBusybox, ComponentKubeVIP, ComponentCalico, ComponentIngressNginx,
-		ComponentGatewayAPI, ComponentMetricsServer, ComponentLocalPath, ComponentCertManager)
+		ComponentGatewayAPI, ComponentMetricsServer, ComponentLocalPath, ComponentCertManager, ComponentAgnhost)
 }

@@ -114,7 +114,7 @@ type Host struct {
 	System System `json:"system,omitzero"`
 	// Labels are set on the Node.
 	Labels map[string]string `json:"labels,omitempty"`
-	// Taints are set on the Node, written as for kubectl: key=value:NoSchedule.
+	// Taints are set on the Node, written as for kubectl: key=value:NoSchedule. Left out, a Windows host gets os=windows:NoSchedule.
 	Taints []Taint `json:"taints,omitempty"`
 	// Maintenance has Slipway leave the host alone, and go on without it.
 	Maintenance bool `json:"maintenance,omitempty"`

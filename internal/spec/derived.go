@@ -20,13 +20,26 @@ func (c *Cluster) withRole(role Role) []Host {
 	return slices.DeleteFunc(slices.Clone(c.Hosts), func(h Host) bool { return h.Role != role })
 }
 
+// HasLinuxWorkers is false where the control plane runs the workloads.
+func (c *Cluster) HasLinuxWorkers() bool {
+	return slices.ContainsFunc(c.Hosts, func(h Host) bool { return h.Role == RoleWorker && !h.IsWindows() })
+}
+
+// IsWindows is false for Linux.
+func (h Host) IsWindows() bool { return h.OS == Windows }
+
 // HasWindows reports whether any host runs Windows.
 func (c *Cluster) HasWindows() bool {
-	return slices.ContainsFunc(c.Hosts, func(h Host) bool { return h.OS == Windows })
+	return slices.ContainsFunc(c.Hosts, Host.IsWindows)
 }
 
 // HasProxy reports whether nodes pull through a proxy.
 func (c *Cluster) HasProxy() bool { return c.Proxy.HTTP != "" || c.Proxy.HTTPS != "" }
+
+// ProxyExceptions are the file's, and the cluster's own destinations.
+func (c *Cluster) ProxyExceptions() []string {
+	return slices.Concat(c.Proxy.NoProxy, c.MissingProxyExceptions())
+}
 
 // MissingProxyExceptions are the cluster's own destinations that proxy.noProxy does not list.
 func (c *Cluster) MissingProxyExceptions() []string {

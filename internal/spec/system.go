@@ -42,8 +42,11 @@ func (f *File) systems() iter.Seq2[string, *System] {
 	}
 }
 
-// SystemOf is the file's settings with a host's own on top.
+// SystemOf is the file's settings with a host's own on top. They are all for Linux.
 func (c *Cluster) SystemOf(host Host) System {
+	if host.IsWindows() {
+		return System{}
+	}
 	own := host.System
 	merged := System{Sysctls: map[string]string{}, DataFolder: cmp.Or(own.DataFolder, c.System.DataFolder)}
 	merged.Packages = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.System.Packages, own.Packages))))

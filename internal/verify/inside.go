@@ -82,8 +82,10 @@ func (p *probes) podToPod(ctx context.Context) (string, error) {
 		}
 	}
 	return fmt.Sprintf("full-size packets pass on %d paths between %d nodes", len(p.matrix), len(p.pods)),
-		asError(faults, "Check that no firewall between those nodes drops "+cmp.Or(p.PodTraffic, "the pod network's traffic")+".")
+		asError(faults, "Check that no firewall between those nodes drops "+p.traffic()+".")
 }
+
+func (p *probes) traffic() string { return cmp.Or(p.PodTraffic, "the pod network's traffic") }
 
 // nodePort has each pod ask the next node, so that every node serves once.
 func (p *probes) nodePort(ctx context.Context) (string, error) {

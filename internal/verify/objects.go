@@ -23,11 +23,15 @@ const imageKey = "probeImage"
 const fallbackImage = "docker.io/library/busybox:1.37.0"
 
 // Settings is where a cluster remembers the probes' image, so that verify needs no bundle.
-func Settings(reference string) *corev1.ConfigMap {
-	return &corev1.ConfigMap{
+func Settings(reference, forWindows string) *corev1.ConfigMap {
+	settings := &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "slipway"},
 		Data:       map[string]string{"apiVersion": spec.APIVersion, imageKey: reference},
 	}
+	if forWindows != "" {
+		settings.Data[windowsImageKey] = forWindows
+	}
+	return settings
 }
 
 const (

@@ -35,6 +35,9 @@ type probes struct {
 	nodes   []*corev1.Node
 	leftOut []string
 	matrix  []Path
+	// windowsNodes get a pod of their own, from windowsImage.
+	windowsNodes []*corev1.Node
+	windowsImage string
 	// pods are in the order of their nodes' names.
 	pods    []corev1.Pod
 	classes []networkingv1.IngressClass
@@ -86,14 +89,14 @@ func (p *probes) everyNode() string {
 
 func isLinux(node *corev1.Node) bool { return node.Labels[corev1.LabelOSStable] == "linux" }
 
-// nodesReady is about the file's hosts, or else every Linux node.
+// nodesReady is about the file's hosts, or else every node.
 func (p *probes) nodesReady(ctx context.Context) error {
 	return await.Until(ctx, settle, func(ctx context.Context) error {
 		nodes, err := p.API.Nodes(ctx)
 		if err != nil {
 			return err
 		}
-		names := slices.DeleteFunc(slices.Sorted(maps.Keys(nodes)), func(name string) bool { return p.File != nil || !isLinux(nodes[name]) })
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(nodes)), func(name string) bool { return p.File != nil || !isLinux(nodes[name]) && !kube.IsWindows(nodes[name]) })
 		for _, host := range cmp.Or(p.File, new(spec.Cluster)).Hosts {
 			if !host.Maintenance {
 				names = append(names, host.Name)
@@ -107,7 +110,7 @@ func (p *probes) nodesReady(ctx context.Context) error {
 			}
 			p.nodes = append(p.nodes, nodes[name])
 		}
-		if len(names) == 0 {
+		if p.partWindows(); len(p.nodes) == 0 {
 			return await.Final(errors.New("the cluster has no Linux node"))
 		}
 		if p.File != nil && p.File.Network.CNI == spec.CNINone && len(faults) == len(names) {
@@ -119,7 +122,7 @@ func (p *probes) nodesReady(ctx context.Context) error {
 
 // chooseImage takes the one that apply loaded, else a busybox that a node has.
 func (p *probes) chooseImage(ctx context.Context) error {
-	settings := Settings("")
+	settings := Settings("", "")
 	if err := p.API.Get(ctx, client.ObjectKeyFromObject(settings), settings); client.IgnoreNotFound(err) != nil && !apierrors.IsForbidden(err) {
 		return err
 	}
@@ -129,6 +132,7 @@ func (p *probes) chooseImage(ctx context.Context) error {
 			present = append(present, slices.DeleteFunc(slices.Clone(image.Names), func(name string) bool { return !strings.Contains(name, "/busybox:1.") })...)
 		}
 	}
+	p.windowsImage = cmp.Or(settings.Data[windowsImageKey], fallbackWindowsImage())
 	p.Image = cmp.Or(p.Image, settings.Data[imageKey], cmp.Or(present...), fallbackImage)
 	return nil
 }

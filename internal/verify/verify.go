@@ -147,6 +147,11 @@ func Run(ctx context.Context, target Target) (report Report, err error) {
 		}
 	}
 	running.Wait()
+	if len(probes.windowsNodes) > 0 {
+		if rest = append(rest, Check{"windows", Skipped, "it needs a working pod network"}); startErr == nil && network.Result != Failed {
+			rest[len(paths)] = probes.windows(ctx)
+		}
+	}
 	policy := Check{"network-policy", Skipped, "it needs a working pod network"}
 	if startErr == nil && network.Result != Failed {
 		sent, err := probes.networkPolicy(ctx)

@@ -35,13 +35,11 @@ func phasesOf(round int) []phase {
 	return []phase{create, upgrade, join, removal}
 }
 
-// TestCrashes kills apply at 20 seeded points, in 5 rounds. Each time the next run must converge and pass verify.
+// TestCrashes kills apply at 20 seeded points, in 5 rounds. Each time the next run must converge and pass verify. TestResume has a few for CI.
 func TestCrashes(t *testing.T) {
+	long(t)
 	s := newSite(t, "").lay(layout{"1.33.4", "cp1 cp2 w1 w2", withVIP}).up()
 	for round := range 5 {
-		if round > 0 && testing.Short() {
-			break
-		}
 		t.Run(fmt.Sprint("round ", round), func(t *testing.T) {
 			s, random := site{t, s.folder, s.transcript}, rand.New(rand.NewPCG(4, uint64(round)))
 			s.lab("wipe", "--all")

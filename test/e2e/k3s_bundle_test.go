@@ -81,32 +81,42 @@ func (s site) standInArchive(source *artifact.Source, kubernetes spec.Version) [
 
 // withStandIn has the test use a bundle in which the stand-in is k3s, at each of the kit's versions of Kubernetes. Its files go to the site's folder too.
 func (s site) withStandIn() site {
+	return s.withBundle(func(kit *artifact.Source, add func([]byte) artifact.Blob) (components []artifact.Component) {
+		for _, component := range kit.Components {
+			if component.Name == spec.ComponentKubernetes {
+				version := component.Version
+				version.Suffix = "+k3s1"
+				s.tool(".", "go", "build", "-tags=e2e", "-ldflags=-s -X main.version=v"+version.String(), "-o", s.folder+"/built", "../k3s")
+				standIn := artifact.Component{Name: spec.ComponentK3s, Version: version}
+				for name, content := range map[string][]byte{"k3s": []byte(s.read("built")), "k3s-airgap-images.tar.zst": s.standInArchive(kit, component.Version)} {
+					standIn.Files = append(standIn.Files, artifact.File{Name: name, Platform: platform, Blob: add(content)})
+					s.write(component.Version.String()+"/"+name, string(content))
+				}
+				component = standIn
+			}
+			components = append(components, component)
+		}
+		return components
+	})
+}
+
+// withBundle has the test use a bundle of other components than the kit's. add stores a blob for them.
+func (s site) withBundle(change func(kit *artifact.Source, add func([]byte) artifact.Blob) []artifact.Component) site {
 	kit, err := artifact.OpenBundle(bundle)
 	s.check(err)
 	defer kit.Close()
 	source, added := artifact.Source{Name: kit.Name, Damaged: kit.Damaged}, map[digest.Digest][]byte{}
-	for _, component := range kit.Components {
-		if component.Name == spec.ComponentKubernetes {
-			version := component.Version
-			version.Suffix = "+k3s1"
-			s.tool(".", "go", "build", "-tags=e2e", "-ldflags=-s -X main.version=v"+version.String(), "-o", s.folder+"/built", "../k3s")
-			standIn := artifact.Component{Name: spec.ComponentK3s, Version: version}
-			for name, content := range map[string][]byte{"k3s": []byte(s.read("built")), "k3s-airgap-images.tar.zst": s.standInArchive(&kit.Source, component.Version)} {
-				blob := artifact.Blob{Digest: digest.FromBytes(content), Size: int64(len(content))}
-				added[blob.Digest], standIn.Files = content, append(standIn.Files, artifact.File{Name: name, Platform: platform, Blob: blob})
-				s.write(component.Version.String()+"/"+name, string(content))
-			}
-			component = standIn
-		}
-		source.Components = append(source.Components, component)
-	}
+	source.Components = change(&kit.Source, func(content []byte) artifact.Blob {
+		added[digest.FromBytes(content)] = content
+		return artifact.Blob{Digest: digest.FromBytes(content), Size: int64(len(content))}
+	})
 	source.Store = func(blob artifact.Blob) (io.ReadCloser, error) {
 		if content := added[blob.Digest]; content != nil {
 			return io.NopCloser(bytes.NewReader(content)), nil
 		}
 		return kit.Store(blob)
 	}
-	file, err := os.Create(s.folder + "/k3s.tar")
+	file, err := os.Create(s.folder + "/changed.tar")
 	s.check(err)
 	s.check(cmp.Or(artifact.NewWriter(file).Copy(&source), file.Close()))
 	usual := bundle

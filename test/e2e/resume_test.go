@@ -90,7 +90,7 @@ manifests: [apps]
 		for _, change := range [][4]string{
 			{"172.28.0.0/20", "172.27.0.0/20", "not-supported", "The pod range is 172.28.0.0/20"},
 			{"network: {", "network: {cni: none, ", "not-supported", "The pod network is flannel"},
-			{"vni: 4096", "vni: 4097", "not-supported", "VNI 4096"},
+			{"vni: 4096, port: 4789", "backend: host-gw", "not-supported", "the back end vxlan"},
 			{"ssh:", "kubernetes: {version: 1.36.0}\nssh:", "version-unsupported", "skip a minor"},
 			{"name: mike", "name: oscar", "not-supported", "joined as the control-plane mike"},
 		} {

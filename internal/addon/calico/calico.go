@@ -24,7 +24,7 @@ const namespace, operatorName, vxlanPort = "calico-system", "tigera-operator", 4
 
 // Network is Calico.
 var Network = addon.Network{
-	Build: build, Traffic: traffic, Fixed: fixed, Runs: runs, Policies: true, OwnPlugins: true,
+	Build: build, Traffic: traffic, Fixed: fixed, Runs: runs, Windows: onWindows, Policies: true, OwnPlugins: true,
 	Data: []string{
 		"/etc/cni/net.d/10-calico.conflist", "/etc/cni/net.d/calico-kubeconfig", "/var/lib/calico", "/run/calico", "/var/log/calico",
 		"/opt/cni/bin/calico", "/opt/cni/bin/calico-ipam", "/opt/cni/bin/flannel", "/opt/cni/bin/host-local", "/opt/cni/bin/loopback", "/opt/cni/bin/portmap", "/opt/cni/bin/tuning",
@@ -109,6 +109,9 @@ func build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 	}
 	if cluster.Network.Calico.Encapsulation == spec.CalicoVXLAN {
 		built.Ports = append(built.Ports, model.Port{Protocol: "udp", Number: vxlanPort, User: "Calico's VXLAN", On: model.Everyone, From: model.Everyone, Tunnel: true})
+	}
+	if cluster.HasWindows() {
+		err = errors.Join(err, addWindows(&built, cluster))
 	}
 	return built, errors.Join(err, passwordsErr)
 }

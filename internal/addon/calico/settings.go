@@ -24,7 +24,10 @@ type installationSpec struct {
 	FlexVolumePath string              `json:"flexVolumePath"`
 	CSIPath        string              `json:"kubeletVolumePluginPath"`
 	Tolerations    []corev1.Toleration `json:"controlPlaneTolerations,omitempty"`
+	ServiceCIDRs   []string            `json:"serviceCIDRs,omitempty"`
+	WindowsNodes   *windowsNodes       `json:"windowsNodes,omitempty"`
 	Network        struct {
+		Windows    string `json:"windowsDataplane,omitempty"`
 		BGP        string `json:"bgp"`
 		MTU        int    `json:"mtu,omitempty"`
 		Dataplane  string `json:"linuxDataplane"`
@@ -78,6 +81,9 @@ func installation(cluster *model.Cluster) *unstructured.Unstructured {
 	}
 	if cluster.Network.ProxyMode == spec.ProxyNFTables {
 		network.Dataplane = "Nftables"
+	}
+	if cluster.HasWindows() {
+		network.Windows, content.ServiceCIDRs, content.WindowsNodes = "HNS", []string{cluster.Network.ServiceCIDR.String()}, &windowsNodes{adapterOf(cluster)}
 	}
 	// k3s has pods that forward packets, such as those of its load balancer.
 	if cluster.OneService {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -30,15 +29,16 @@ var (
 
 // Network is flannel.
 var Network = addon.Network{
-	Build: build, Traffic: traffic, Fixed: fixed, Runs: runs, Range: facts.RangeFinder{ConfigMap: settingsName, Pods: "app=flannel", Range: rangeIn},
-	Data: []string{"/etc/cni/net.d/10-flannel.conflist", "/opt/cni/bin/flannel", "/run/flannel", "/var/lib/cni/flannel", "/var/lib/cni/networks/cbr0"},
+	Build: build, Traffic: traffic, Fixed: fixed, Moves: moves, Tidy: tidy, Windows: onWindows, Runs: runs,
+	Range: facts.RangeFinder{ConfigMap: settingsName, Pods: "app=flannel", Range: rangeIn},
+	Data:  []string{"/etc/cni/net.d/10-flannel.conflist", "/opt/cni/bin/flannel", "/run/flannel", "/var/lib/cni/flannel", "/var/lib/cni/networks/cbr0"},
 }
 
 const namespace, daemonName, settingsName, settingsKey = "kube-flannel", "kube-flannel-ds", "kube-flannel-cfg", "net-conf.json"
 
-func rangeIn(settings *corev1.ConfigMap) netip.Prefix {
+func rangeIn(settings *corev1.ConfigMap) facts.NetworkRange {
 	conf, _ := confIn(settings) // flannel's own log names a broken one
-	return facts.FirstIPv4(conf.Network)
+	return facts.NetworkRange{Prefix: facts.FirstIPv4(conf.Network), VNI: conf.Backend.VNI, Port: conf.Backend.Port}
 }
 
 func runs(ctx context.Context, api *kube.Reader, network *spec.Network) (bool, error) {
@@ -61,20 +61,6 @@ func confIn(settings *corev1.ConfigMap) (live netConf, parsed bool) {
 		live.Backend.VNI, live.Backend.Port = cmp.Or(live.Backend.VNI, 1), cmp.Or(live.Backend.Port, 8472)
 	}
 	return live, parsed
-}
-
-func fixed(ctx context.Context, api *kube.Reader, cluster *model.Cluster) (string, error) {
-	var settings corev1.ConfigMap
-	if err := api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: settingsName}, &settings); err != nil {
-		return "", client.IgnoreNotFound(err)
-	}
-	wanted := netConfOf(cluster).Backend
-	// Settings that do not parse are drift, which apply mends.
-	live, parsed := confIn(&settings)
-	if wanted.MTU = live.Backend.MTU; !parsed || live.Backend == wanted {
-		return "", nil
-	}
-	return fmt.Sprintf("flannel runs with the back end %s, VNI %d and port %d, and nodes that differ in those cannot talk", live.Backend.Type, live.Backend.VNI, live.Backend.Port), nil
 }
 
 func traffic(network spec.Network) string {
@@ -115,8 +101,10 @@ type backend struct {
 }
 
 // Config is flannel's net-conf.json.
-func Config(cluster *model.Cluster) string {
-	text, _ := json.Marshal(netConfOf(cluster)) // it holds only text and numbers
+func Config(cluster *model.Cluster) string { return netConfOf(cluster).String() }
+
+func (c netConf) String() string {
+	text, _ := json.Marshal(c) // it holds only text and numbers
 	return string(text)
 }
 
@@ -149,6 +137,10 @@ func patchDaemon(cluster *model.Cluster, picker *artifact.Picker, set *appsv1.Da
 	daemon.StartupProbe = &corev1.Probe{
 		ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"test", "-f", "/run/flannel/subnet.env"}}},
 		PeriodSeconds: 1, TimeoutSeconds: 10, FailureThreshold: 600,
+	}
+	// flannel reads its settings only when it starts.
+	if settings := cluster.Network.Flannel; settings.Backend == spec.FlannelVXLAN {
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "slipway/vxlan", fmt.Sprint(settings.VNI, ":", settings.Port))
 	}
 	addon.OnEveryNode(cluster, set)
 	return nil

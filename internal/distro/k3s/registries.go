@@ -2,7 +2,6 @@ package k3s
 
 import (
 	"github.com/slipway-k8s/slipway/internal/node"
-	"github.com/slipway-k8s/slipway/internal/node/linux"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
@@ -25,7 +24,7 @@ type access struct {
 	} `json:"tls,omitzero"`
 }
 
-func authorityPath(registry spec.Registry) string { return linux.Mirrors + registry.Name + "/ca.crt" }
+func authorityPath(registry spec.Registry) string { return node.Mirrors + registry.Name + "/ca.crt" }
 
 // registriesOf is the text of registries.yaml.
 func registriesOf(file *spec.Cluster) string {

@@ -178,7 +178,7 @@ func (d documents) etcdctlOptions(own netip.Addr) []string {
 // linkCertificates gives a new node the folder in which the cluster's kubelet settings look for the CA.
 func (i *installer) linkCertificates(ctx context.Context, machine *host.Host) error {
 	folder := documentsOf(i.settings).control.CertificatesDir
-	if folder == "" || folder == pkiFolder {
+	if folder == "" || folder == pkiFolder || machine.Windows {
 		return nil
 	}
 	return machine.RunAll(ctx, host.Script("link "+folder, `mkdir -p `+pkiFolder+` "${1%/*}"; [ -e "$1" ] || ln -sfT `+pkiFolder+` "$1"`, folder))

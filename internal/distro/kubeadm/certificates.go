@@ -80,7 +80,7 @@ func (Distribution) Relogin(issue func(context.Context) (pki.Pair, error)) node.
 		if err != nil {
 			return err
 		}
-		return machine.RunAll(ctx, host.Script("restart the kubelet", `ln -sfn "$1" "$2"; systemctl restart kubelet`, file, kubeletLogin))
+		return machine.RunAll(ctx, host.Script("restart the kubelet", `ln -sfn "$1" "$2"; systemctl restart kubelet`, file, kubeletLogin).Or(windowsLibrary, "Set-Login"))
 	})
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node/linux"
+	"github.com/slipway-k8s/slipway/internal/node/windows"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
@@ -74,6 +75,10 @@ func (i *installer) registration(n model.Node) nodeRegistration {
 		// Else the kubelet may take the VIP, or the address of another interface.
 		KubeletExtraArgs: []argument{{"node-ip", n.Address.String()}},
 	}
+	if n.IsWindows() {
+		registration.CRISocket = windows.RuntimePipe
+		return registration
+	}
 	// In a container, kubeadm finds no kernel configuration to verify.
 	if n.Facts.SharedKernel || distro.NeedsCgroupV1(i.cluster, n) {
 		registration.IgnorePreflightErrors = []string{"SystemVerification"}
@@ -96,7 +101,10 @@ func (i *installer) initConfig(n model.Node) (string, error) {
 
 func (i *installer) joinConfig(n model.Node) (string, error) {
 	config := joinConfiguration{typeMeta: typeMeta{kubeadmFormat, "JoinConfiguration"}, NodeRegistration: i.registration(n)}
-	config.Discovery.File.KubeConfigPath = discoveryPath
+	// Go takes a path with no drive for a relative one there.
+	if config.Discovery.File.KubeConfigPath = discoveryPath; n.IsWindows() {
+		config.Discovery.File.KubeConfigPath, config.CACertPath = windows.Drive+discoveryPath, windows.Drive+caPath
+	}
 	if n.IsControlPlane() {
 		config.ControlPlane.LocalAPIEndpoint = i.endpoint(n)
 	}

@@ -36,7 +36,7 @@ func run(ctx context.Context, machine *host.Host, config, then string, args ...s
 	if err := machine.WriteText(ctx, configPath, 0o600, config); err != nil {
 		return "", err
 	}
-	return machine.Run(ctx, host.Script("kubeadm "+strings.Join(args, " "), kubeadmScript+then+"cat "+logPath, args...))
+	return machine.Run(ctx, host.Script("kubeadm "+strings.Join(args, " "), kubeadmScript+then+"cat "+logPath, args...).Or(windowsLibrary, "Invoke-Kubeadm"))
 }
 
 func (i *installer) record(n model.Node) distro.Record {
@@ -90,7 +90,7 @@ func (e enrolment) Apply(ctx context.Context, machine *host.Host) error {
 	}
 	record := e.record(e.node)
 	record.Founder = e.founder
-	if err := e.held.Begin(ctx, machine, Distribution{}, record, undoing(e.cluster.Cluster)); err != nil {
+	if err := e.held.Begin(ctx, machine, Distribution{}, record, undoing(e.cluster.Cluster, machine)); err != nil {
 		return err
 	}
 	if err := e.linkCertificates(ctx, machine); err != nil {

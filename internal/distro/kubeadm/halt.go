@@ -1,6 +1,7 @@
 package kubeadm
 
 import (
+	"context"
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/distro"
@@ -15,13 +16,18 @@ const haltScript = distro.MarkUnfinished +
 	`if [ -e ` + kubeletSettings + ` ]; then mv ` + kubeletSettings + ` ` + kubeletSettings + `.halted; sync /var/lib/kubelet; fi; ` +
 	`if [ "$(readlink /root/.kube/config)" = ` + adminConf + ` ]; then rm /root/.kube/config; fi`
 
-func halting(file *spec.Cluster) []host.Command {
+func halting(file *spec.Cluster, machine *host.Host) []host.Command {
+	if machine.Windows {
+		return haltingWindows()
+	}
 	return []host.Command{host.Script("keep the kubelet from starting", haltScript), linux.StopPods(), linux.DropAddress(file.ControlPlane.VIPAddress)}
 }
 
 // Halt implements distro.Distribution.
 func (Distribution) Halt(file *spec.Cluster) node.Task {
-	return node.Commands("stop the kubelet and every pod, with etcd, the API and the VIP where it has them", halting(file)...)
+	return node.Running("stop the kubelet and every pod, with etcd, the API and the VIP where it has them", func(ctx context.Context, machine *host.Host) error {
+		return machine.RunAll(ctx, halting(file, machine)...)
+	})
 }
 
 // Nothing is deleted that cannot be made again.
@@ -35,8 +41,11 @@ var nodeData = []string{
 }
 
 // undoing takes an unfinished host back to blank. Its pod network goes too, as it may get another range.
-func undoing(file *spec.Cluster) []host.Command {
-	return append(halting(file), host.Script("set etcd's data and the keys aside", asideScript), linux.Empty(append([]string{staticPods}, nodeData...)...), linux.DropLinks())
+func undoing(file *spec.Cluster, machine *host.Host) []host.Command {
+	if machine.Windows {
+		return undoingWindows()
+	}
+	return append(halting(file, machine), host.Script("set etcd's data and the keys aside", asideScript), linux.Empty(append([]string{staticPods}, nodeData...)...), linux.DropLinks())
 }
 
 // Layout implements distro.Distribution.

@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/node/linux"
+	"github.com/slipway-k8s/slipway/internal/node/windows"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
@@ -19,7 +20,10 @@ var (
 )
 
 func (i *installer) Images(n model.Node) []artifact.ImageName {
-	images := []artifact.ImageName{proxyImage, dnsImage, linux.PauseImage}
+	if n.IsWindows() {
+		return []artifact.ImageName{node.PauseImage}
+	}
+	images := []artifact.ImageName{proxyImage, dnsImage, node.PauseImage}
 	if n.IsControlPlane() {
 		for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 			images = append(images, artifact.ImageName{Component: spec.ComponentKubernetes, Name: name})
@@ -30,12 +34,15 @@ func (i *installer) Images(n model.Node) []artifact.ImageName {
 }
 
 func (i *installer) Load(images []artifact.Image) node.Task {
-	return linux.Images{Source: i.picker.Source, Images: images}
+	return node.Images{Source: i.picker.Source, Images: images}
 }
 
-func (*installer) Unpin(images []artifact.Image) node.Task { return linux.Unpin(images) }
+func (*installer) Unpin(images []artifact.Image) node.Task { return node.Unpin(images) }
 
 func (i *installer) Runtime(n model.Node) (node.Service, node.Files) {
+	if n.IsWindows() {
+		return windows.Containerd(i.cluster, n, i.picker), windows.RuntimeTools(i.cluster, n, i.picker)
+	}
 	return linux.Containerd(i.cluster, n, i.picker), linux.RuntimeTools(i.cluster, n, i.picker)
 }
 
@@ -66,6 +73,9 @@ WantedBy=multi-user.target
 `
 
 func (i *installer) Service(n model.Node) (node.Service, error) {
+	if n.IsWindows() {
+		return i.windowsKubelet(n), nil
+	}
 	program := node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, "kubelet")
 	// A unit that starts this very path is Kubespray's or the user's, with settings that only it knows.
 	if n.Adopted && n.Facts.KubeletProgram == program[0].Path {
@@ -84,6 +94,9 @@ func (i *installer) Service(n model.Node) (node.Service, error) {
 }
 
 func (i *installer) Tools(n model.Node) node.Files {
+	if n.IsWindows() {
+		return windows.Programs(n, i.picker, spec.ComponentKubernetes, "kubeadm.exe")
+	}
 	return node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, "kubeadm", "kubectl").With(i.OwnTools(n))
 }
 

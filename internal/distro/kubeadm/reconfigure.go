@@ -181,5 +181,5 @@ func (i *installer) Repoint(n model.Node) node.Task {
 	if len(stale) == 0 || len(i.movedEndpoint()) == 0 {
 		return node.Job{}
 	}
-	return node.Commands("point "+strings.Join(stale, " and ")+" at "+server, host.Script("point the node at the endpoint", script, append([]string{server}, stale...)...))
+	return node.Commands("point "+strings.Join(stale, " and ")+" at "+server, host.Script("point the node at the endpoint", script, append([]string{server}, stale...)...).Or(windowsLibrary, "Set-Server"))
 }

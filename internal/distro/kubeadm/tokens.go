@@ -10,8 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -59,13 +57,7 @@ func (t token) revoke(ctx context.Context, api *kube.Client) {
 
 // kubeconfig tells kubeadm where the cluster is and whom to trust, so that it need not wait for a signed cluster-info.
 func (t token) kubeconfig(endpoint spec.Endpoint, ca []byte) (string, error) {
-	const name = "join"
-	text, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:  map[string]*clientcmdapi.Cluster{name: {Server: "https://" + endpoint.String(), CertificateAuthorityData: ca}},
-		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {Token: t.id + "." + t.secret}},
-		Contexts:  map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}}, CurrentContext: name,
-	})
-	return string(text), err
+	return kube.TokenKubeconfig("join", endpoint.String(), ca, t.id+"."+t.secret)
 }
 
 // tokens removes the token of 'kubeadm init', and those of killed runs.

@@ -98,7 +98,8 @@ type initConfiguration struct {
 
 type joinConfiguration struct {
 	typeMeta
-	Discovery struct {
+	CACertPath string `json:"caCertPath,omitempty"`
+	Discovery  struct {
 		File struct {
 			KubeConfigPath string `json:"kubeConfigPath"`
 		} `json:"file"`

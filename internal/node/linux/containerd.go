@@ -14,12 +14,8 @@ import (
 // Where a node's programs and its runtime are.
 const (
 	Bin           = "/usr/local/bin"
-	Mirrors       = "/etc/containerd/certs.d/"
 	RuntimeSocket = "unix:///run/containerd/containerd.sock"
 )
-
-// PauseImage holds every pod's namespaces.
-var PauseImage = artifact.Only(spec.ComponentPause)
 
 const containerdUnitPath = "/etc/systemd/system/containerd.service"
 
@@ -68,7 +64,7 @@ func Containerd(cluster *model.Cluster, n model.Node, picker *artifact.Picker) n
 		node.Programs(picker, spec.ComponentRunc, platform, Bin, "runc"),
 		node.Files{
 			node.Config(containerdUnitPath, containerdUnit),
-			withLogins(cluster, node.Config("/etc/containerd/config.toml", fmt.Sprintf(containerdConfig, picker.Reference(PauseImage), !n.Facts.MayLowerOOMScore))),
+			node.WithLogins(cluster, node.Config("/etc/containerd/config.toml", fmt.Sprintf(containerdConfig, picker.Reference(node.PauseImage), !n.Facts.MayLowerOOMScore))),
 		})}
 	if variables := ProxyVariables(cluster, n, ""); variables != "" {
 		service.Files = service.With(proxyFiles(variables))
@@ -81,7 +77,7 @@ func Containerd(cluster *model.Cluster, n model.Node, picker *artifact.Picker) n
 // ProxyVariables is the environment file of a runtime, or empty. prefix comes before each name of the file's proxy.
 func ProxyVariables(cluster *model.Cluster, n model.Node, prefix string) string {
 	if cluster.HasProxy() {
-		direct := strings.Join(slices.Concat(cluster.Proxy.NoProxy, cluster.MissingProxyExceptions()), ",")
+		direct := strings.Join(cluster.ProxyExceptions(), ",")
 		return fmt.Sprintf("%[1]sHTTP_PROXY=%[2]q\n%[1]sHTTPS_PROXY=%[3]q\n%[1]sNO_PROXY=%[4]q\n", prefix, cluster.Proxy.HTTP, cluster.Proxy.HTTPS, direct)
 	}
 	// The proxy is the host's own, and stays as it is.
@@ -111,10 +107,6 @@ func Plugins(cluster *model.Cluster, n model.Node, picker *artifact.Picker) node
 
 // RuntimeTools is what containerd reads or runs afresh each time, so a change needs no restart.
 func RuntimeTools(cluster *model.Cluster, n model.Node, picker *artifact.Picker) node.Files {
-	files := slices.Concat(Plugins(cluster, n, picker), node.Programs(picker, spec.ComponentCrictl, n.Facts.Platform(), Bin, "crictl"),
-		node.Files{node.Config("/etc/crictl.yaml", "runtime-endpoint: "+RuntimeSocket+"\ntimeout: 30\n")})
-	for _, registry := range cluster.Registries {
-		files = append(files, registryFiles(cluster, registry)...)
-	}
-	return files
+	return slices.Concat(Plugins(cluster, n, picker), node.Programs(picker, spec.ComponentCrictl, n.Facts.Platform(), Bin, "crictl"),
+		node.Files{node.Config("/etc/crictl.yaml", "runtime-endpoint: "+RuntimeSocket+"\ntimeout: 30\n")}, node.RegistryFiles(cluster, n))
 }

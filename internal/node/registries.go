@@ -1,4 +1,4 @@
-package linux
+package node
 
 import (
 	"encoding/base64"
@@ -7,17 +7,31 @@ import (
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/model"
-	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
+// Mirrors is containerd's folder of registries.
+const Mirrors = "/etc/containerd/certs.d/"
+
+// RegistryFiles are those of all the file's registries.
+func RegistryFiles(cluster *model.Cluster, n model.Node) (files Files) {
+	drive, folderOf := "", func(name string) string { return Mirrors + name }
+	if n.IsWindows() {
+		drive, folderOf = "C:", func(name string) string { return Mirrors + strings.ReplaceAll(name, ":", "") }
+	}
+	for _, registry := range cluster.Registries {
+		files = append(files, registryFiles(cluster, registry, drive, folderOf)...)
+	}
+	return files
+}
+
 // registryFiles tell containerd of one registry's mirrors and CA. A mirror's CA and login are those of the entry with its own name.
-func registryFiles(cluster *model.Cluster, registry spec.Registry) (files node.Files) {
+func registryFiles(cluster *model.Cluster, registry spec.Registry, drive string, folderOf func(string) string) (files Files) {
 	var hosts strings.Builder
 	trust := func(name string) {
 		for _, entry := range cluster.Registries {
 			if entry.Name == name && entry.CA.Path != "" {
-				fmt.Fprintf(&hosts, "ca = %q\n", Mirrors+name+"/ca.crt")
+				fmt.Fprintf(&hosts, "ca = %q\n", drive+folderOf(name)+"/ca.crt")
 			}
 		}
 	}
@@ -32,13 +46,13 @@ func registryFiles(cluster *model.Cluster, registry spec.Registry) (files node.F
 		trust(strings.ToLower(parsed.Host))
 	}
 	if registry.CA.Path != "" {
-		files = append(files, node.Config(Mirrors+registry.Name+"/ca.crt", registry.CA.Content))
+		files = append(files, Config(folderOf(registry.Name)+"/ca.crt", registry.CA.Content))
 	}
-	return append(files, node.Config(Mirrors+registry.Name+"/hosts.toml", hosts.String()))
+	return append(files, Config(folderOf(registry.Name)+"/hosts.toml", hosts.String()))
 }
 
-// withLogins adds the registries' logins to containerd's configuration, which hosts.toml has no place for.
-func withLogins(cluster *model.Cluster, config node.File) node.File {
+// WithLogins adds the registries' logins to containerd's configuration, which hosts.toml has no place for.
+func WithLogins(cluster *model.Cluster, config File) File {
 	for _, registry := range cluster.Registries {
 		if registry.Username == "" {
 			continue

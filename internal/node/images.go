@@ -1,7 +1,8 @@
-package linux
+package node
 
 import (
 	"context"
+	_ "embed" // for the script
 	"io"
 	"maps"
 	"slices"
@@ -9,9 +10,15 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/host"
-	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/spec"
 )
+
+//go:embed images.ps1
+var imagesLibrary string
+
+// PauseImage holds every pod's namespaces.
+var PauseImage = artifact.Only(spec.ComponentPause)
 
 // Images loads images into containerd, pinned, because a node with no registry could not get them back.
 type Images struct {
@@ -27,10 +34,10 @@ func (t Images) missing(ctx context.Context, machine host.Reader) ([]artifact.Im
 	return slices.DeleteFunc(slices.Clone(t.Images), func(i artifact.Image) bool { return present[i.Reference] == i.Manifest.Digest }), nil
 }
 
-// Pending implements node.Task.
+// Pending implements Task.
 func (t Images) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
 	missing, err := t.missing(ctx, machine)
-	return node.ImageChanges(missing), err
+	return ImageChanges(missing), err
 }
 
 const pinned = "io.cri-containerd.pinned="
@@ -39,7 +46,7 @@ const pinned = "io.cri-containerd.pinned="
 const importScript = `if ctr images import --help | grep -qe --label; then set -- --local --label ` + pinned + `pinned --label ` + host.ImageLabel + `=true; fi; ` +
 	`exec ctr --namespace k8s.io images import "$@" -`
 
-// Apply implements node.Task.
+// Apply implements Task.
 func (t Images) Apply(ctx context.Context, machine *host.Host) error {
 	missing, err := t.missing(ctx, machine.Reader)
 	if err != nil {
@@ -48,18 +55,18 @@ func (t Images) Apply(ctx context.Context, machine *host.Host) error {
 	archive, feed := io.Pipe()
 	defer archive.Close()
 	go func() { feed.CloseWithError(artifact.WriteImages(feed, t.Source, missing)) }()
-	command := host.Script("load images", importScript)
+	command := host.Script("load images", importScript).Or(imagesLibrary, "Import-Images")
 	command.Stdin = archive
 	_, err = machine.Run(ctx, command)
 	return err
 }
 
-// Explain implements node.Explainer.
+// Explain implements Explainer.
 func (Images) Explain(ctx context.Context, machine host.Reader) string {
-	return node.Journal(ctx, machine, "containerd.service")
+	return Journal(ctx, machine, "containerd.service")
 }
 
-// Blobs implements node.Carrier.
+// Blobs implements Carrier.
 func (t Images) Blobs() ([]artifact.Blob, error) { return artifact.ImageBlobs(t.Source, t.Images) }
 
 // Unpin is the Task of letting the kubelet collect the images that Slipway loaded, but for these.
@@ -75,7 +82,7 @@ func (u Unpin) find(ctx context.Context, machine host.Reader) (names []string, e
 	return names, err
 }
 
-// Pending implements node.Task.
+// Pending implements Task.
 func (u Unpin) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
 	names, err := u.find(ctx, machine)
 	if names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, "sha256:") }); len(names) == 0 {
@@ -84,11 +91,11 @@ func (u Unpin) Pending(ctx context.Context, machine host.Reader) ([]plan.Change,
 	return []plan.Change{{Action: plan.Run, Subject: "let the kubelet collect " + strings.Join(names, ", ")}}, err
 }
 
-// Apply implements node.Task.
+// Apply implements Task.
 func (u Unpin) Apply(ctx context.Context, machine *host.Host) error {
 	names, err := u.find(ctx, machine.Reader)
 	if err != nil {
 		return err
 	}
-	return machine.RunAll(ctx, host.Script("unpin images", `for name; do ctr --namespace k8s.io images label "$name" `+pinned+` `+host.ImageLabel+`= >/dev/null; done`, names...))
+	return machine.RunAll(ctx, host.Script("unpin images", `for name; do ctr --namespace k8s.io images label "$name" `+pinned+` `+host.ImageLabel+`= >/dev/null; done`, names...).Or(imagesLibrary, "Unlock-Images"))
 }

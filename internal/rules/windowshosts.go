@@ -1,0 +1,81 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway-k8s/slipway/internal/facts"
+	"github.com/slipway-k8s/slipway/internal/model"
+)
+
+// windowsRules each judge one Windows host that was seen over SSH.
+var windowsRules = []hostRule{
+	{"windows-unsupported", facts.OverSSH, windowsRelease},
+	{"windows-feature-missing", facts.OverSSH, windowsFeatureMissing},
+	{"windows-networking-missing", facts.OverSSH, windowsServicesDown},
+	{"leftover-cluster", facts.OverSSH, windowsLeftovers},
+	{"resources-low", facts.OverSSH, resourcesLow},
+	{"address-not-on-host", facts.OverSSH, addressNotOnHost},
+	{"port-in-use", facts.OverSSH, portInUse},
+	{"cert-expiring", facts.OverSSH, certExpiring},
+}
+
+func windowsRelease(_ Site, n model.Node) verdict {
+	const fix = "Use Windows Server 2022 or 2025 on x86-64, installed on drive C."
+	switch own := n.Facts.Windows; {
+	case !own.Server || n.Facts.Platform() == "":
+		return fault(fix, "the system is %q, build %d, on %s", n.Facts.System, own.Build, n.Facts.Machine)
+	case !strings.EqualFold(own.Drive, "C:"):
+		return fault(fix, "Windows is on drive %s", own.Drive)
+	}
+	return verdict{}
+}
+
+func windowsFeatureMissing(_ Site, n model.Node) verdict {
+	switch missing := n.Facts.Windows.MissingFeatures(); {
+	case len(missing) > 0:
+		return fault("Turn that on, and reboot.", "Windows lacks the feature %s", strings.Join(missing, " and ")).
+			by(fmt.Sprintf("Enable-WindowsOptionalFeature -Online -All -FeatureName %s", strings.Join(missing, ","))).mendable()
+	case n.Facts.Windows.RebootPending && n.Joined:
+		return fault("Run 'slipway reboot "+n.Name+"'.", "a reboot is pending").mild()
+	case n.Facts.Windows.RebootPending:
+		return fault("Reboot it.", "a reboot is pending").mendable()
+	}
+	return verdict{}
+}
+
+// windowsServicesDown leaves a node of other hands to the live rule, as pods may do that work there.
+func windowsServicesDown(_ Site, n model.Node) verdict {
+	own, lacking := n.Facts.Windows, []string(nil)
+	if !slices.ContainsFunc(own.Networks, func(network facts.HNSNetwork) bool { return facts.PodNetworks.MatchString(network.Name) }) {
+		lacking = append(lacking, "no pod network has made its virtual switch")
+	}
+	for _, name := range []string{"flanneld", "kube-proxy"} {
+		if service := own.Service(name); !service.Running && (service.Name != "" || name == "kube-proxy") {
+			lacking = append(lacking, name+" does not run")
+		}
+	}
+	if !n.Joined || len(lacking) == 0 || !own.Service("kubelet").IsOwn() {
+		return verdict{}
+	}
+	return fault(`Run apply. If that does not help, read the logs in C:\var\log\slipway there.`, "%s", strings.Join(lacking, ", and ")).mendable()
+}
+
+func windowsLeftovers(_ Site, n model.Node) verdict {
+	var traces, commands []string
+	for _, service := range n.Facts.Windows.Services {
+		if !service.IsOwn() {
+			traces, commands = append(traces, "the service "+service.Name), append(commands, fmt.Sprintf("Stop-Service %s; sc.exe delete %[1]s", service.Name))
+		}
+	}
+	for _, network := range n.Facts.Windows.Networks {
+		if facts.PodNetworks.MatchString(network.Name) {
+			traces, commands = append(traces, "the HNS network "+network.Name), append(commands, "Get-HnsNetwork | Where-Object Name -eq "+network.Name+" | Remove-HnsNetwork")
+		}
+	}
+	if !n.Blank || len(traces) == 0 {
+		return verdict{}
+	}
+	return fault("If nothing uses it any more, remove it.", "another runtime or cluster has left %s", some(traces, 4)).by(strings.Join(commands, "; "))
+}
