@@ -90,6 +90,10 @@ func (p path) reaches(ctx context.Context, port model.Port) bool {
 		return !listening || p.delivers(ctx, to, 0, nil)
 	}
 	err := connect(ctx, p.from, to)
+	// One connection can be lost by chance, as beside a host that has just come back. A firewall drops the next too.
+	if err != nil && !errors.Is(err, host.ErrRefused) {
+		err = connect(ctx, p.from, to)
+	}
 	if !errors.Is(err, host.ErrRefused) || listening {
 		return err == nil
 	}
