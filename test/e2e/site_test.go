@@ -67,6 +67,7 @@ func (s site) asUser(code int, args ...string) result {
 
 // TestRealSite has downloads, a bastion, and then an air gap.
 func TestRealSite(t *testing.T) {
+	long(t)
 	s := newSite(t, siteFile).withDemoApps().up()
 	m := s.startMirror("10.9.0.1")
 	s.edit("cluster.yaml", gateEntry, m.settings()+"ssh: {user: ops, jump: root@gate}\n")
