@@ -31,7 +31,7 @@ import (
 
 // Restore plans to make the file's hosts the cluster of a backup. gone names hosts that do not answer and never will again.
 func (s *Site) Restore(ctx context.Context, request Request, saved *backup.Backup, gone []string) (*Plan, error) {
-	if s.given = saved.Settings; s.outline().OutsideEtcd {
+	if s.given, s.restoring = saved.Settings, true; s.outline().OutsideEtcd {
 		return nil, fmt.Errorf("%w, so it cannot restore it; unpack the snapshot as docs/backup.md says, and restore that with the tool that runs etcd", errOutsideEtcd)
 	}
 	former, err := s.formerPlanes(ctx, saved)

@@ -31,6 +31,8 @@ type Site struct {
 	holder string
 	// given are settings that stand before those of the hosts' records: a backup's, or what an adopted cluster has now.
 	given string
+	// restoring is true in a run that brings a backup back.
+	restoring bool
 
 	mu sync.Mutex
 	// sponsor is the control-plane host through which api is reached. Both are nil until one has answered.

@@ -24,6 +24,10 @@ func (s *Site) Verify(ctx context.Context, image string) (verify.Report, error) 
 	}
 	_, api := s.sponsored()
 	target := verify.Target{File: &s.file.Cluster, API: api, Image: image, RouteTo: s.routeTo}
+	// Controllers that ran on through the outage wait up to a minute before they watch again, and once more before they list.
+	if s.restoring {
+		target.Patience = 3 * time.Minute
+	}
 	packaged := slices.Contains(s.distribution.Packaged(&s.file.Cluster), distro.NetworkPolicies)
 	if network := networks[s.file.Network.CNI]; network != nil {
 		if target.PodTraffic, target.Policies = network.Traffic(s.file.Network), network.Policies || packaged; !target.Policies {

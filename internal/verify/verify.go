@@ -81,6 +81,8 @@ type Target struct {
 	NoPolicies string
 	// Sessions says which BGP sessions are up. It is nil when the file has no router.
 	Sessions func(context.Context) (string, error)
+	// Patience gives each path longer to open than usual.
+	Patience time.Duration
 	// RouteTo chooses the route to a host:port. It is nil without a file.
 	RouteTo func(address string) Route
 }
@@ -104,9 +106,9 @@ func outcome(name, sent string, err error) Check {
 const settle = 45 * time.Second
 
 // check tries a path until it works.
-func check(ctx context.Context, name string, try func(context.Context) (string, error)) Check {
+func (t Target) check(ctx context.Context, name string, try func(context.Context) (string, error)) Check {
 	var sent string
-	err := await.Until(ctx, settle, func(ctx context.Context) (err error) {
+	err := await.Until(ctx, max(settle, t.Patience), func(ctx context.Context) (err error) {
 		if sent, err = try(ctx); errors.As(err, new(skip)) {
 			return await.Final(err)
 		}
@@ -117,7 +119,7 @@ func check(ctx context.Context, name string, try func(context.Context) (string, 
 
 // Run makes every check. It fails only when it is interrupted, or cannot remove its probes.
 func Run(ctx context.Context, target Target) (report Report, err error) {
-	report = Report{Checks: []Check{check(ctx, "api", target.apiThroughEndpoint)}, Matrix: []Path{}}
+	report = Report{Checks: []Check{target.check(ctx, "api", target.apiThroughEndpoint)}, Matrix: []Path{}}
 	if report.Failed() && target.File == nil {
 		return report, ctx.Err()
 	}
@@ -135,7 +137,7 @@ func Run(ctx context.Context, target Target) (report Report, err error) {
 	report.Checks = append(report.Checks, outcome("pods", sent, startErr))
 	network := Check{"pod-to-pod", Skipped, "it needs a probe pod on every node"}
 	if startErr == nil {
-		network = check(ctx, network.Name, probes.podToPod)
+		network = target.check(ctx, network.Name, probes.podToPod)
 	}
 	// Every other path ends in a pod, so over a broken pod network they could only repeat that failure.
 	rest := make([]Check, len(paths))
@@ -143,7 +145,7 @@ func Run(ctx context.Context, target Target) (report Report, err error) {
 	for i, path := range paths {
 		rest[i] = Check{path.name, Skipped, "it needs a working pod network"}
 		if startErr == nil && network.Result != Failed {
-			running.Go(func() { rest[i] = check(ctx, path.name, path.try) })
+			running.Go(func() { rest[i] = target.check(ctx, path.name, path.try) })
 		}
 	}
 	running.Wait()
@@ -159,7 +161,7 @@ func Run(ctx context.Context, target Target) (report Report, err error) {
 	}
 	report.Checks = slices.Concat(report.Checks, []Check{network}, rest, []Check{policy})
 	if target.Sessions != nil {
-		report.Checks = append(report.Checks, check(ctx, "bgp", target.Sessions))
+		report.Checks = append(report.Checks, target.check(ctx, "bgp", target.Sessions))
 	}
 	report.Matrix = append(report.Matrix, probes.matrix...)
 	return report, nil

@@ -56,7 +56,7 @@ func (p *probes) windows(ctx context.Context) Check {
 		err = p.API.AwaitWorkloads(ctx, 10*time.Minute, items)
 	}
 	for i := 0; err == nil && i < len(objects); i++ {
-		if tried := check(ctx, name, func(ctx context.Context) (string, error) { return "", p.tryWindows(ctx, objects[i].(*corev1.Pod), i) }); tried.Result != Passed {
+		if tried := p.check(ctx, name, func(ctx context.Context) (string, error) { return "", p.tryWindows(ctx, objects[i].(*corev1.Pod), i) }); tried.Result != Passed {
 			return tried
 		}
 	}
