@@ -191,7 +191,7 @@ func inLab(args []string) []string {
 	switch args[0] {
 	case "apply":
 		args = append(args, "--yes", "--log", "apply.log", "--bundle", bundle, "--backup", "before.backup")
-	case "plan":
+	case "plan", "check":
 		args = append(args, "--bundle", bundle)
 	case "restore":
 		args = append(args, "--yes", "--log", "apply.log", "--bundle", bundle)
