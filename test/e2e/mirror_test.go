@@ -169,7 +169,8 @@ func (m *mirror) layOut() {
 	for _, component := range kit.Components {
 		if slices.Contains([]spec.Component{spec.ComponentGatewayAPI, spec.ComponentMetricsServer, spec.ComponentLocalPath}, component.Name) {
 			continue
-		} else if strings.Contains(m.versions, string(component.Name)+":") || component.Name == spec.ComponentKubernetes && component.Version.Minor != 34 {
+		}
+		if strings.Contains(m.versions, string(component.Name)+":") || component.Name == spec.ComponentKubernetes && component.Version.Minor != 34 {
 			continue
 		} else if component.Name != spec.ComponentKubernetes {
 			m.versions += fmt.Sprintf("%s: %s, ", component.Name, component.Version)
