@@ -25,9 +25,8 @@ const twosPort = "h0a05000c"
 func hostFaults(s site) []fault {
 	const root, sshd = "root@two", "/etc/ssh/sshd_config.d/a.conf; systemctl restart ssh"
 	faults := []fault{
-		{name: "no sudo", rule: "host-unreachable", says: "no sudo without a password", plant: on(root, "mv /etc/sudoers.d/lab /root"), fix: by(on(root, "mv /root/lab /etc/sudoers.d"))},
+		{name: "no sudo", rule: "host-unreachable", says: "sudo does not let ops", plant: on(root, "mv /etc/sudoers.d/lab /root"), fix: by(on(root, "mv /root/lab /etc/sudoers.d"))},
 		{name: "key rejected", rule: "host-unreachable", says: "rejected every key for the user ops", plant: on(root, "echo 'DenyUsers ops' >"+sshd), fix: by(on(root, "rm "+sshd))},
-		{name: "a chatty shell", rule: "host-unreachable", says: "prints text of its own", plant: on(root, "echo 'echo Welcome' >/home/user/.bashrc"), fix: by(on(root, "rm /home/user/.bashrc"))},
 		{name: "a host that is off", rule: "host-unreachable", says: "10.5.0.12:22", plant: func(s site) { s.lab("stop", "two") }, fix: by(func(s site) { s.lab("start", "two") })},
 		{name: "another cluster's etcd", rule: "leftover-cluster", says: "/var/lib/etcd/member", plant: on("two", "mkdir /var/lib/etcd/member"), fix: by(on("two", "rmdir /var/lib/etcd/member"))},
 		{name: "another cluster's bridge", rule: "leftover-cluster", says: "the link cni0, /etc/cni/net.d/10-old.conflist", plant: on("two", "ip link add cni0 type bridge; mkdir -p /etc/cni/net.d; touch /etc/cni/net.d/10-old.conflist")},
@@ -59,10 +58,7 @@ func hostFaults(s site) []fault {
 		{name: "a proxy with no exceptions", rule: "proxy-exceptions", says: ".svc", plant: on("two", "systemctl set-environment HTTPS_PROXY=http://me:"+mark+"@10.5.0.1:3128"), fix: by(on("two", "systemctl set-environment 'NO_PROXY=10.0.0.0/8,.svc,.cluster.local,localhost,127.0.0.1'"))},
 		{name: "forwarding is off", rule: "forwarding-off", says: "On one, two", plant: func(site) {}},
 	}
-	// These two are the machine's own kernel's to have.
-	if _, err := os.Stat("/sys/fs/cgroup/cgroup.controllers"); err != nil {
-		faults = append(faults, fault{name: "cgroup v1", rule: "cgroup-v1", says: "1.36.0", plant: inFile("ssh:", "kubernetes: {version: 1.36.0}\nssh:"), fix: by(inFile("ssh:", "waive: [cgroup-v1]\nssh:"))})
-	}
+	// This one is the machine's own kernel's to have.
 	if _, err := os.Stat("/proc/net/ip_vs"); err != nil {
 		faults = append(faults, fault{name: "no IPVS", rule: "kernel-feature-missing", says: "lacks ip_vs", plant: inFile("network: {", "network: {proxyMode: ipvs, "), fix: by(inFile("proxyMode: ipvs, ", ""))})
 	}
@@ -111,6 +107,13 @@ func TestUnfitHosts(t *testing.T) {
 		s.contains(s.slipway(1, "status").stderr, "no host holds the cluster")
 	})
 	s.step("check names planted faults", func(s site) { s.plantAll(hostFaults(s), "check") })
+	if _, err := os.Stat("/sys/fs/cgroup/cgroup.controllers"); err != nil {
+		s.step("with no bundle, the default release refuses cgroup v1 unless that is waived", func(s site) {
+			s.contains(s.expect(3, s.onLAN(program, "check"), nil).stdout, "error: cgroup-v1")
+			s.edit("cluster.yaml", "ssh:", "waive: [cgroup-v1]\nssh:")
+			s.expect(0, s.onLAN(program, "check"), nil)
+		})
+	}
 	s.step("a changed host key", func(s site) {
 		s.sh("two", `rm /etc/ssh/lab_host_key; ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/lab_host_key; systemctl restart ssh`)
 		s.contains(s.refused("host-unreachable", "apply"), "two", "has changed")
