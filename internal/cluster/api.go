@@ -25,23 +25,14 @@ func (s *Site) adminConfig(ctx context.Context, m *machine) (*clientcmdapi.Confi
 	if err != nil {
 		return nil, err
 	}
-	given, err := clientcmd.Load(text)
+	config, err := kube.KeysOf(text, s.file.Name)
 	if err != nil {
-		return nil, errors.New("its admin kubeconfig is damaged; copy it from another control-plane host")
+		return nil, err
 	}
-	current := given.Contexts[given.CurrentContext]
-	if current == nil || given.Clusters[current.Cluster] == nil || given.AuthInfos[current.AuthInfo] == nil {
-		return nil, errors.New("its admin kubeconfig has no current context; copy it from another control-plane host")
+	for _, user := range config.AuthInfos {
+		s.secrets.Add(string(user.ClientKeyData))
 	}
-	// Only the keys are taken, because a kubeconfig can also name commands to run and files to read on this machine.
-	// The names are the cluster's own, so that it merges with other kubeconfigs.
-	name, user := s.file.Name, given.AuthInfos[current.AuthInfo]
-	s.secrets.Add(string(user.ClientKeyData))
-	return &clientcmdapi.Config{
-		Clusters:  map[string]*clientcmdapi.Cluster{name: {Server: given.Clusters[current.Cluster].Server, CertificateAuthorityData: given.Clusters[current.Cluster].CertificateAuthorityData}},
-		AuthInfos: map[string]*clientcmdapi.AuthInfo{name + "-admin": {ClientCertificateData: user.ClientCertificateData, ClientKeyData: user.ClientKeyData}},
-		Contexts:  map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name + "-admin"}}, CurrentContext: name,
-	}, nil
+	return config, nil
 }
 
 // Kubeconfig is the admin's. It needs one control-plane host, and no API.

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/vip"
 )
 
 // build is a graph that installs: that of apply, or of restore.
@@ -85,7 +85,7 @@ func (g *build) whole() error {
 	if len(g.site.controlMembers()) == 0 {
 		// The founder is the host where a founding was cut short, else the first.
 		m := planes[max(0, slices.IndexFunc(planes, func(m *machine) bool { return m.held.Record.Founder }))]
-		open = g.found(m, "Create the control plane", g.installer.Found(g.nodeOf(m), m.held, g.vipFilesWith(m, g.site.distribution.Layout().FirstLogin)), latest)
+		open = g.found(m, "Create the control plane", g.installer.Found(g.nodeOf(m), m.held, g.vipFiles(m)), latest)
 		planes = filter(planes, func(other *machine) bool { return other != m })
 	} else {
 		open = g.makeWay(latest)
@@ -125,10 +125,6 @@ func (g *build) found(m *machine, title string, task node.Task, latest progress)
 	step := g.onHost(m, title, task, latest[m]...)
 	step.Await = func(ctx context.Context) error { return g.site.findSponsor(ctx, apiPatience, []*machine{m}) }
 	latest[m] = []*plan.Step{g.holdVIP(m, step)}
-	// A pod that changes its login lets go of the address for a moment, and joins need it.
-	if layout := g.site.distribution.Layout(); !reflect.DeepEqual(g.vipFilesWith(m, layout.FirstLogin), g.vipFiles(m)) {
-		return g.awaitEndpoint(g.awaitVIP(m, latest[m][0]))
-	}
 	return step
 }
 
@@ -149,17 +145,17 @@ func (g *build) joinPlanes(planes []*machine, latest progress, last *plan.Step) 
 
 // vipFiles is empty when the file has no VIP.
 func (g *build) vipFiles(m *machine) node.Files {
-	return g.vipFilesWith(m, g.site.distribution.Layout().Login)
-}
-
-func (g *build) vipFilesWith(m *machine, login string) node.Files {
 	provider := g.site.vip()
 	if provider == nil || m.isWorker() {
 		return nil
 	}
-	files, err := provider.Files(g.cluster, g.nodeOf(m), g.picker, g.site.distribution.Layout().StaticPods, login)
+	files, err := provider.Files(g.seatOf(m), g.site.distribution.Layout().StaticPods)
 	g.errs = append(g.errs, err)
 	return files
+}
+
+func (g *build) seatOf(m *machine) vip.Seat {
+	return vip.SeatOf(g.cluster, g.nodeOf(m), g.picker.Reference(g.site.vip().Image), g.site.distribution.Layout().Login)
 }
 
 // holdVIP gives after itself when the file has no VIP.

@@ -53,7 +53,7 @@ func (g *build) imagesOf(n model.Node, core bool) []artifact.Image {
 		}
 	}
 	if provider := g.site.vip(); provider != nil && n.IsControlPlane() {
-		images = append(images, provider.Images...)
+		images = append(images, provider.Image)
 	}
 	picked := g.picker.Images(n.Facts.Platform(), images...)
 	// A DaemonSet of the user's may run on any node.

@@ -121,7 +121,7 @@ func (g *build) restartVIP(m *machine, after *plan.Step) *plan.Step {
 func (g *build) awaitVIP(m *machine, after *plan.Step) *plan.Step {
 	return g.Add(plan.Step{Host: m.Name, Title: "Wait for " + g.site.vip().Name, Await: func(ctx context.Context) error {
 		return await.Until(ctx, g.request.Wait, func(ctx context.Context) error {
-			return g.site.vip().Runs(ctx, g.site.reader(), g.cluster, g.nodeOf(m), g.picker, g.site.distribution.Layout().Login)
+			return g.site.vip().Runs(ctx, g.site.reader(), g.seatOf(m))
 		})
 	}}, after)
 }

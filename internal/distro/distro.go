@@ -87,8 +87,8 @@ type Layout struct {
 	Helpers string
 	// StaticPods is the folder whose pods a node runs without an API.
 	StaticPods string
-	// Login is the admin's kubeconfig. FirstLogin works before a new cluster has given that its rights.
-	Login, FirstLogin string
+	// Login is the admin's kubeconfig.
+	Login string
 	// Database is etcd's file, and KubeletLogin the kubelet's certificate.
 	Database, KubeletLogin string
 	// Data is all that it makes, for a reset.

@@ -96,3 +96,22 @@ func TokenKubeconfig(name, server string, ca []byte, token string) (string, erro
 	})
 	return string(text), err
 }
+
+// KeysOf takes only the server and the keys from a host's admin kubeconfig, which could also name commands to run and files to read on this machine.
+// Its entries get the cluster's name, so that it merges with other kubeconfigs.
+func KeysOf(text []byte, name string) (*clientcmdapi.Config, error) {
+	given, err := clientcmd.Load(text)
+	if err != nil {
+		return nil, errors.New("its admin kubeconfig is damaged; copy it from another control-plane host")
+	}
+	current := given.Contexts[given.CurrentContext]
+	if current == nil || given.Clusters[current.Cluster] == nil || given.AuthInfos[current.AuthInfo] == nil {
+		return nil, errors.New("its admin kubeconfig has no current context; copy it from another control-plane host")
+	}
+	cluster, user := given.Clusters[current.Cluster], given.AuthInfos[current.AuthInfo]
+	return &clientcmdapi.Config{
+		Clusters:  map[string]*clientcmdapi.Cluster{name: {Server: cluster.Server, CertificateAuthorityData: cluster.CertificateAuthorityData}},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{name + "-admin": {ClientCertificateData: user.ClientCertificateData, ClientKeyData: user.ClientKeyData}},
+		Contexts:  map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name + "-admin"}}, CurrentContext: name,
+	}, nil
+}

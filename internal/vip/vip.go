@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,14 +23,46 @@ import (
 type Provider struct {
 	// Name is the pod's, and Folder holds the files that it mounts, if it has any.
 	Name, Folder string
-	Images       []artifact.ImageName
-	// Pod gives a node's pod, and the files that it mounts. login is the path of an admin's kubeconfig on the host.
-	Pod func(cluster *model.Cluster, n model.Node, picker *artifact.Picker, login string) (*corev1.Pod, node.Files)
+	Image        artifact.ImageName
+	// Pod gives a node's pod, and the files that it mounts.
+	Pod func(Seat) (*corev1.Pod, node.Files)
+}
+
+// Seat is what one node needs to know to hold the address. It is text, so that a cluster template can have variables in it.
+type Seat struct {
+	Address, Port, RouterID string
+	Node, Interface         string
+	// Own is the node's address on that interface. With no Peers it looks for them by multicast.
+	Own   string
+	Peers []string
+	// Login is the path of an admin's kubeconfig on the host.
+	Image, Login, ReadyPath string
+}
+
+// RouterID keeps apart the clusters of one LAN, for VRRP.
+func RouterID(address netip.Addr) string {
+	bytes := address.As16()
+	return strconv.Itoa(int(max(1, bytes[15])))
+}
+
+// SeatOf is that of a control-plane node.
+func SeatOf(cluster *model.Cluster, n model.Node, image, login string) Seat {
+	address, link := cluster.ControlPlane.VIPAddress, LinkOf(cluster, n)
+	seat := Seat{
+		Address: address.String(), Port: strconv.Itoa(cluster.APIPort()), RouterID: RouterID(address),
+		Node: n.Name, Interface: link.Interface, Own: link.Prefix.Addr().String(), Image: image, Login: login, ReadyPath: cluster.ReadyPath,
+	}
+	for _, peer := range cluster.Nodes {
+		if peer.IsControlPlane() && peer.Name != n.Name {
+			seat.Peers = append(seat.Peers, LinkOf(cluster, peer).Prefix.Addr().String())
+		}
+	}
+	return seat
 }
 
 // Files are a node's files, with the pod last so that it finds the others.
-func (p Provider) Files(cluster *model.Cluster, n model.Node, picker *artifact.Picker, staticPods, login string) (node.Files, error) {
-	pod, files := p.Pod(cluster, n, picker, login)
+func (p Provider) Files(seat Seat, staticPods string) (node.Files, error) {
+	pod, files := p.Pod(seat)
 	pod.APIVersion, pod.Kind, pod.Namespace, pod.Name = "v1", "Pod", metav1.NamespaceSystem, p.Name
 	pod.Spec.HostNetwork, pod.Spec.PriorityClassName = true, "system-node-critical"
 	// A static pod gets no priority from its class.
@@ -53,10 +86,10 @@ func (p Provider) Paths(staticPods string) []string {
 const Digest = "slipway/config"
 
 // Runs returns nil once a node's kubelet has started the pod as Files has it.
-func (p Provider) Runs(ctx context.Context, api *kube.Reader, cluster *model.Cluster, n model.Node, picker *artifact.Picker, login string) error {
-	wanted, _ := p.Pod(cluster, n, picker, login)
+func (p Provider) Runs(ctx context.Context, api *kube.Reader, seat Seat) error {
+	wanted, _ := p.Pod(seat)
 	var live corev1.Pod
-	err := api.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: p.Name + "-" + n.Name}, &live)
+	err := api.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: p.Name + "-" + seat.Node}, &live)
 	if err == nil && (live.Annotations[Digest] != wanted.Annotations[Digest] || live.Spec.Containers[0].Image != wanted.Spec.Containers[0].Image || !kube.PodReady(&live)) {
 		err = fmt.Errorf("%s has not started with its new settings: %s", p.Name, kube.TroubleOf(&live).Text)
 	}

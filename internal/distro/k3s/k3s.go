@@ -104,7 +104,7 @@ func (Distribution) Ports(file *spec.Cluster) []model.Port {
 func (Distribution) Layout() distro.Layout {
 	return distro.Layout{
 		Release: spec.ComponentK3s, OneService: true, ReadyPath: "ping", DataFolders: []string{"kubelet", "rancher"}, Helpers: dataFolder + "/data/current/bin/aux",
-		StaticPods: staticPods, Login: adminLogin, FirstLogin: adminLogin, Database: etcdData + "/snap/db",
+		StaticPods: staticPods, Login: adminLogin, Database: etcdData + "/snap/db",
 		Data: []string{
 			serverFolder, "/run/k3s", "/var/lib/kubelet", agentFolder, dataFolder + "/data", adminLogin, memberPath + halted, restoringPath, "/etc/rancher/node",
 			"/var/log/pods", "/var/log/containers", restoreLog,

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
+	"net/netip"
 	"path"
 	"strings"
 
@@ -128,7 +129,7 @@ func (i *installer) Found(n model.Node, held distro.Membership, vip node.Files) 
 		if err := machine.WriteText(ctx, encryptionPath, 0o600, fmt.Sprintf(encryptionConfig, encoded)); err != nil {
 			return nil, err
 		}
-		return nil, vip.Apply(ctx, machine)
+		return empowerAdmin(ctx, machine, netip.AddrPortFrom(n.Address, uint16(i.cluster.APIPort()))), vip.Apply(ctx, machine)
 	}}
 }
 

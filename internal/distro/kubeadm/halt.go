@@ -56,6 +56,6 @@ func (Distribution) Layout() distro.Layout {
 	}
 	return distro.Layout{
 		Release: spec.ComponentKubernetes, ReadyPath: "readyz", DataFolders: []string{"kubelet", "containerd", "etcd"},
-		StaticPods: staticPods, Login: adminConf, FirstLogin: superAdminConf, Database: etcdData + "/snap/db", KubeletLogin: kubeletLogin, Data: data,
+		StaticPods: staticPods, Login: adminConf, Database: etcdData + "/snap/db", KubeletLogin: kubeletLogin, Data: data,
 	}
 }

@@ -11,16 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
-	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/spec"
 	"github.com/slipway-k8s/slipway/internal/vip"
 )
 
-var image = artifact.Only(spec.ComponentKeepalived)
-
 // Provider runs keepalived as a static pod.
-var Provider = vip.Provider{Name: "keepalived", Folder: configFolder, Images: []artifact.ImageName{image}, Pod: pod}
+var Provider = vip.Provider{Name: "keepalived", Folder: configFolder, Image: artifact.Only(spec.ComponentKeepalived), Pod: pod}
 
 const (
 	configFolder = "/etc/kubernetes/keepalived"
@@ -28,7 +25,7 @@ const (
 )
 
 // checkText uses wget, as upstream's image has no curl. keepalived ends one that hangs. An API server that refuses the question does serve.
-const checkText = `ask() { wget -qS -O /dev/null --no-check-certificate -Y off https://127.0.0.1:%d/$1 2>&1; }
+const checkText = `ask() { wget -qS -O /dev/null --no-check-certificate -Y off https://127.0.0.1:%s/$1 2>&1; }
 case $1 in
 ready) ask %s ;;
 serves) ask livez/ping | grep -q HTTP/ ;;
@@ -70,7 +67,7 @@ vrrp_script serves {
 vrrp_instance api {
   state BACKUP
   interface %s
-  virtual_router_id %d
+  virtual_router_id %s
   priority 100
   advert_int 0.5
 %s  virtual_ipaddress {
@@ -83,31 +80,24 @@ vrrp_instance api {
 }
 `
 
-func config(cluster *model.Cluster, n model.Node) string {
-	address := cluster.ControlPlane.VIPAddress
+func config(seat vip.Seat) string {
 	// Unicast passes switches that drop multicast, and keeps two clusters on one LAN apart.
-	var peers strings.Builder
-	for _, peer := range cluster.Nodes {
-		if peer.IsControlPlane() && peer.Name != n.Name {
-			fmt.Fprintf(&peers, "    %s\n", vip.LinkOf(cluster, peer).Prefix.Addr())
-		}
+	var unicast string
+	if len(seat.Peers) > 0 {
+		unicast = fmt.Sprintf("  unicast_src_ip %s\n  unicast_peer {\n    %s\n  }\n", seat.Own, strings.Join(seat.Peers, "\n    "))
 	}
-	link, unicast := vip.LinkOf(cluster, n), ""
-	if peers.Len() > 0 {
-		unicast = fmt.Sprintf("  unicast_src_ip %s\n  unicast_peer {\n%s  }\n", link.Prefix.Addr(), peers.String())
-	}
-	return fmt.Sprintf(configText, checkPath, link.Interface, max(1, address.As4()[3]), unicast, address)
+	return fmt.Sprintf(configText, checkPath, seat.Interface, seat.RouterID, unicast, seat.Address)
 }
 
-func pod(cluster *model.Cluster, n model.Node, picker *artifact.Picker, _ string) (*corev1.Pod, node.Files) {
-	settings := node.Config(configFolder+"/keepalived.conf", config(cluster, n))
-	check := node.Config(checkPath, fmt.Sprintf(checkText, cluster.APIPort(), cluster.ReadyPath))
+func pod(seat vip.Seat) (*corev1.Pod, node.Files) {
+	settings := node.Config(configFolder+"/keepalived.conf", config(seat))
+	check := node.Config(checkPath, fmt.Sprintf(checkText, seat.Port, seat.ReadyPath))
 	return &corev1.Pod{
 		// The digest makes the kubelet restart the pod when its settings change.
 		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{vip.Digest: digest.FromString(settings.Text).String()}},
 		Spec: corev1.PodSpec{
 			Containers: []corev1.Container{{
-				Name: "keepalived", Image: picker.Reference(image),
+				Name: "keepalived", Image: seat.Image,
 				Command:         []string{"keepalived", "--dont-fork", "--log-console", "--no-syslog", "--vrrp", "--use-file", settings.Path},
 				SecurityContext: &corev1.SecurityContext{Capabilities: &corev1.Capabilities{Add: []corev1.Capability{"NET_ADMIN", "NET_RAW"}}},
 				VolumeMounts:    []corev1.VolumeMount{{Name: "config", MountPath: configFolder, ReadOnly: true}},

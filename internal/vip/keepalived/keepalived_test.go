@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/model/modeltest"
+	"github.com/slipway-k8s/slipway/internal/vip"
 )
 
 func TestPeersMeetOnTheVIPsSegment(t *testing.T) {
@@ -17,7 +18,7 @@ func TestPeersMeetOnTheVIPsSegment(t *testing.T) {
 		// The VIP's holder has it too, and must not take it for its own.
 		found.Addresses = append(found.Addresses, facts.Address{Interface: "bond0", Prefix: netip.MustParsePrefix("192.168.5.250/32")}, facts.Address{Interface: "bond0", Prefix: netip.MustParsePrefix(address)})
 	}
-	got := strings.Join(strings.Fields(config(cluster, cluster.Nodes[1])), " ")
+	got := strings.Join(strings.Fields(config(vip.SeatOf(cluster, cluster.Nodes[1], "", ""))), " ")
 	for _, want := range []string{"interface bond0 virtual_router_id 250", "unicast_src_ip 192.168.5.2 unicast_peer { 192.168.5.1 192.168.5.3 }", "{ 192.168.5.250/32 }"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is missing from %s", want, got)
