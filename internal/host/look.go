@@ -31,9 +31,10 @@ var (
 	AskForwardPolicy = Question{`[ -e /run/docker.sock ] && iptables -S FORWARD | grep -x -e '-P FORWARD DROP'`}
 	// AskUnits gives the state of the services that bear on a node.
 	AskUnits = Question{`systemctl show --property=Id,ActiveState,LoadState,ExecStartPre,ExecStart containerd.service kubelet.service k3s.service k3s-agent.service`}
-	// AskRefusal is not empty while a k3s is kept out for its node password.
-	AskRefusal = Question{`[ -e /etc/rancher/node/password ] && journalctl --quiet --output=cat --since=-1min --lines=5 --unit k3s --unit k3s-agent | grep -o 'Node password rejected'`}
-	AskK3s     = Question{`/usr/local/bin/k3s --version`}
+	// AskRefusal is not empty while a k3s is kept out for its node password. Each time that it is let in, it writes that certificate anew.
+	AskRefusal = Question{`[ -e /etc/rancher/node/password ] && admitted=$(stat -c %Y /var/lib/rancher/k3s/agent/client-kubelet.crt 2>/dev/null || echo 0) recent=$(($(date +%s) - 60)) &&
+		journalctl --quiet --output=cat --since=@$((admitted < recent ? recent : admitted + 1)) --lines=5 --unit k3s --unit k3s-agent | grep -o 'Node password rejected'`}
+	AskK3s = Question{`/usr/local/bin/k3s --version`}
 	// AskSwapAtBoot names what would bring swap back. Of fstab it gives only the device.
 	AskSwapAtBoot = Question{`sed -nE 's/^[[:space:]]*([^#[:space:]]+)[[:space:]]+[^[:space:]]+[[:space:]]+swap[[:space:]].*/\1 in \/etc\/fstab/p' /etc/fstab
 		for f in /etc/systemd/system/*.wants/*.swap /run/systemd/generator/*.wants/dev-zram*.swap /etc/systemd/system/*.wants/zram*.service /etc/systemd/system/*.wants/dphys-swapfile.service; do
