@@ -1,7 +1,7 @@
 # Everything slow is cached outside the checkout.
 export SLIPWAY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slipway
 
-.PHONY: build kit demo unit page test e2e e2e-own bench lint dist lab-tools shells
+.PHONY: build kit demo unit page test e2e e2e-own bench lint dist generate lab-tools shells
 # One lab at a time.
 .NOTPARALLEL:
 
@@ -64,3 +64,7 @@ PLATFORMS = linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 dist:
 	@kit/need.sh go git
 	release/build.sh $(PLATFORMS)
+
+# The host pool's definitions and copy functions follow from its types.
+generate:
+	$$(go -C release tool -n controller-gen) object crd paths=./internal/capi/api output:crd:dir=provider/kinds

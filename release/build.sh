@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# build.sh OS/ARCH... fills dist with programs, packages, completions and their checksums.
+# build.sh OS/ARCH... fills dist with programs, packages, completions, the provider for clusterctl and their checksums.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -21,5 +21,6 @@ for platform; do
     done
   fi
 done
+go run ./provider "$VERSION" dist
 cd dist
-sha256sum slipway* >SHA256SUMS
+sha256sum slipway* infrastructure-slipway/*/* >SHA256SUMS

@@ -54,21 +54,28 @@ func WriteImages(w io.Writer, source *Source, images []Image) error {
 	if err := writeBlobs(archive, source, blobs); err != nil {
 		return err
 	}
-	contents := oci.Index{Versioned: specs.Versioned{SchemaVersion: 2}}
+	var named []oci.Descriptor
 	for _, image := range images {
 		manifest, err := readManifest(source, image)
 		if err != nil {
 			return err
 		}
-		contents.Manifests = append(contents.Manifests, oci.Descriptor{
+		named = append(named, oci.Descriptor{
 			MediaType: cmp.Or(manifest.MediaType, oci.MediaTypeImageManifest), Digest: image.Manifest.Digest, Size: image.Manifest.Size,
-			Annotations: map[string]string{"io.containerd.image.name": image.Reference},
+			Annotations: map[string]string{imageName: image.Reference},
 		})
 	}
+	return finishLayout(archive, named...)
+}
+
+// imageName is the annotation by which containerd names what it imports.
+const imageName = "io.containerd.image.name"
+
+func finishLayout(archive *tar.Writer, images ...oci.Descriptor) error {
 	if err := writeJSON(archive, oci.ImageLayoutFile, oci.ImageLayout{Version: oci.ImageLayoutVersion}); err != nil {
 		return err
 	}
-	if err := writeJSON(archive, oci.ImageIndexFile, contents); err != nil {
+	if err := writeJSON(archive, oci.ImageIndexFile, oci.Index{Versioned: specs.Versioned{SchemaVersion: 2}, Manifests: images}); err != nil {
 		return err
 	}
 	return archive.Close()

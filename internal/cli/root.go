@@ -51,6 +51,7 @@ func (a *app) commands() []*cobra.Command {
 		a.initCommand(), a.validateCommand(), a.checkCommand(), a.planCommand(), a.applyCommand(), a.verifyCommand(), a.statusCommand(), a.kubeconfigCommand(),
 		a.backupCommand(), a.restoreCommand(), a.rebootCommand(), a.certsCommand(), a.resetCommand(),
 		a.doctorCommand(), a.inspectCommand(), a.renderCommand(), a.explainCommand(), schemaCommand(),
+		a.hostsCommand(), a.managerCommand(), a.agentCommand(), a.cniCommand(),
 		a.bundleCommand(), a.importCommand(), a.versionCommand(), a.versionsCommand(),
 	}, a.labCommands()...)
 }

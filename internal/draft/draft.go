@@ -2,14 +2,12 @@
 package draft
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -78,14 +76,11 @@ func entryOf(file *spec.Cluster, target spec.SSH, found facts.Host, count int) s
 		entry.Role = spec.RoleControlPlane
 	}
 	// Clones often share a name.
-	entry.Name, _, _ = strings.Cut(strings.ToLower(found.Hostname), ".")
+	entry.Name = found.ShortName()
 	for number := len(file.Hosts) + 1; entry.Name == "localhost" || len(validation.IsDNS1123Label(entry.Name)) > 0 || slices.ContainsFunc(file.Hosts, func(h spec.Host) bool { return h.Name == entry.Name }); number++ {
 		entry.Name = fmt.Sprint("node", number)
 	}
-	typed, _ := netip.ParseAddr(target.Address) // it may be a name
-	routed, _ := found.Segment(found.DefaultRoute().Gateway)
-	own, isOwn := found.Address(typed)
-	if entry.Address = cmp.Or(own, routed, found.Addresses[0]).Prefix.Addr(); isOwn {
+	if entry.Address = found.MainAddress(target.Address); entry.Address.String() == target.Address {
 		entry.SSH.Address = ""
 	}
 	return entry

@@ -2,8 +2,10 @@
 package facts
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
@@ -170,6 +172,11 @@ type Runtime struct {
 	CNIPlugins []string
 }
 
+// PodNetworkState is CNIState without the networks of other container engines.
+func (r Runtime) PodNetworkState() []string {
+	return slices.DeleteFunc(slices.Clone(r.CNIState), func(path string) bool { return strings.Contains(path, "podman") || strings.Contains(path, "nerdctl") })
+}
+
 // Service is a systemd service.
 type Service struct{ Exists, Active bool }
 
@@ -181,6 +188,20 @@ func (h Host) Platform() artifact.Platform {
 		}
 	}
 	return map[string]artifact.Platform{"x86_64": "linux/amd64", "aarch64": "linux/arm64"}[h.Machine]
+}
+
+// ShortName is the host's name as a node would have it.
+func (h Host) ShortName() string {
+	name, _, _ := strings.Cut(strings.ToLower(h.Hostname), ".")
+	return name
+}
+
+// MainAddress is the one by which the host was reached if that is its own, else the one towards its gateway. The host must have one.
+func (n Network) MainAddress(reached string) netip.Addr {
+	typed, _ := netip.ParseAddr(reached) // it may be a name
+	own, _ := n.Address(typed)
+	routed, _ := n.Segment(n.DefaultRoute().Gateway)
+	return cmp.Or(own, routed, n.Addresses[0]).Prefix.Addr()
 }
 
 // Address finds one of the host's own addresses.

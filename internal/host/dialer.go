@@ -21,6 +21,9 @@ func NewDialer(log *slog.Logger, keyring *Keyring) (*Dialer, error) {
 	return &Dialer{config, keyring, log}, err
 }
 
+// LocalDialer is for hosts that are this machine. It reads no configuration.
+func LocalDialer(log *slog.Logger) *Dialer { return &Dialer{keyring: new(Keyring), log: log} }
+
 // Open logs in as root. Its error is a *ConnectError, unless ctx has ended.
 func (d *Dialer) Open(ctx context.Context, entry spec.Host) (*Host, error) {
 	login, err := d.config.Login(entry)

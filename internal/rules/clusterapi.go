@@ -87,3 +87,24 @@ func clusterAPIPlanes(in Input) (findings Findings) {
 	}
 	return findings
 }
+
+// Ranges are the addresses of a Cluster that the host pool is asked for. Each may be unknown.
+type Ranges struct {
+	Pods, Services netip.Prefix
+	Endpoint       netip.Addr
+	Hosts          []spec.Host
+}
+
+// Overlaps is the rule cidr-overlap.
+func (r Ranges) Overlaps() Findings {
+	const file = "the Cluster"
+	l := layout{
+		pods:     rangeClaim(r.Pods, place{subject: "the Cluster's spec.clusterNetwork.pods", file: file}, "pod"),
+		services: rangeClaim(r.Services, place{subject: "the Cluster's spec.clusterNetwork.services", file: file}, "service"),
+	}
+	for _, host := range slices.SortedFunc(slices.Values(r.Hosts), func(a, b spec.Host) int { return a.Address.Compare(b.Address) }) {
+		l.hosts = append(l.hosts, hostClaim(host.Name, host.Address, place{}))
+	}
+	l.addEndpoint(r.Endpoint, place{}, false)
+	return l.cidrOverlap(l.lan())
+}

@@ -97,6 +97,17 @@ func (fs Findings) HasError() bool {
 	return slices.ContainsFunc(fs, func(f Finding) bool { return f.Severity == Error })
 }
 
+// Errors has a line for each error, for a place that takes only text.
+func (fs Findings) Errors() string {
+	var lines []string
+	for _, finding := range fs {
+		if finding.Severity == Error {
+			lines = append(lines, strings.TrimSpace(finding.Rule+": "+finding.Message+" "+finding.Fix))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
 // Waive lowers the findings of the named rules to Info, so that they stay in sight and stop nothing.
 func (fs Findings) Waive(names []string) Findings {
 	waived := slices.Clone(fs)

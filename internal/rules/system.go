@@ -199,9 +199,9 @@ func leftoverNetwork(s Site, n model.Node) verdict {
 			traces, commands = append(traces, "the link "+link.Name), append(commands, "ip link delete "+host.Quote(link.Name))
 		}
 	}
-	for _, path := range n.Facts.CNIState {
-		// Other container engines keep their networks there too, and so may the user's own pod network.
-		if !strings.Contains(path, "podman") && !strings.Contains(path, "nerdctl") && s.Cluster.Network.CNI != "none" {
+	for _, path := range n.Facts.PodNetworkState() {
+		// The user's own pod network may be there before its cluster.
+		if s.Cluster.Network.CNI != "none" {
 			traces, commands = append(traces, path), append(commands, "rm -r "+host.Quote(path))
 		}
 	}

@@ -79,6 +79,13 @@ func (f *File) defaultControlPlane() {
 	plane.VIP = cmp.Or(plane.VIP, VIPNone)
 }
 
+// DefaultNetwork is that of a file that says nothing of it.
+func DefaultNetwork() Network {
+	var f File
+	f.defaultNetwork()
+	return f.Network
+}
+
 func (f *File) defaultNetwork() {
 	network := &f.Network
 	network.CNI = cmp.Or(network.CNI, CNIFlannel)

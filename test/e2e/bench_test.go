@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -44,4 +45,31 @@ func benchmarkLook(b *testing.B, s site, args ...string) {
 		}
 		reportTimes(b, times)
 	})
+}
+
+// round is one turn of a benchmark's loop, whose clean-up comes before the next.
+type round struct {
+	testing.TB
+	ctx      context.Context
+	cancel   context.CancelFunc
+	cleanups []func()
+}
+
+func newRound(b *testing.B) *round {
+	r := &round{TB: b}
+	r.ctx, r.cancel = context.WithCancel(b.Context())
+	b.Cleanup(r.end)
+	return r
+}
+
+func (r *round) Context() context.Context { return r.ctx }
+
+func (r *round) Cleanup(work func()) { r.cleanups = append(r.cleanups, work) }
+
+func (r *round) end() {
+	r.cancel()
+	for _, work := range slices.Backward(r.cleanups) {
+		work()
+	}
+	r.cleanups = nil
 }

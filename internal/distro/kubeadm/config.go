@@ -69,7 +69,7 @@ func proxySettings(cluster *model.Cluster) proxyConfiguration {
 	return settings
 }
 
-func (i *installer) registration(n model.Node) nodeRegistration {
+func registration(cluster *model.Cluster, n model.Node) nodeRegistration {
 	registration := nodeRegistration{
 		Name: n.Name, CRISocket: linux.RuntimeSocket, Taints: n.AllTaints(), ImagePullPolicy: "Never",
 		// Else the kubelet may take the VIP, or the address of another interface.
@@ -80,7 +80,7 @@ func (i *installer) registration(n model.Node) nodeRegistration {
 		return registration
 	}
 	// In a container, kubeadm finds no kernel configuration to verify.
-	if n.Facts.SharedKernel || distro.NeedsCgroupV1(i.cluster, n) {
+	if n.Facts.SharedKernel || distro.NeedsCgroupV1(cluster, n) {
 		registration.IgnorePreflightErrors = []string{"SystemVerification"}
 	}
 	return registration
@@ -92,7 +92,7 @@ func (i *installer) endpoint(n model.Node) apiEndpoint {
 
 func (i *installer) initConfig(n model.Node) (string, error) {
 	text, err := yaml.Marshal(initConfiguration{
-		typeMeta: typeMeta{kubeadmFormat, "InitConfiguration"}, LocalAPIEndpoint: i.endpoint(n), NodeRegistration: i.registration(n),
+		typeMeta: typeMeta{kubeadmFormat, "InitConfiguration"}, LocalAPIEndpoint: i.endpoint(n), NodeRegistration: registration(i.cluster, n),
 		// kubeadm insists on making one, and nobody learns it.
 		BootstrapTokens: []bootstrapToken{{tokenDescription, tokenLife.String()}},
 	})
@@ -100,7 +100,7 @@ func (i *installer) initConfig(n model.Node) (string, error) {
 }
 
 func (i *installer) joinConfig(n model.Node) (string, error) {
-	config := joinConfiguration{typeMeta: typeMeta{kubeadmFormat, "JoinConfiguration"}, NodeRegistration: i.registration(n)}
+	config := joinConfiguration{typeMeta: typeMeta{kubeadmFormat, "JoinConfiguration"}, NodeRegistration: registration(i.cluster, n)}
 	// Go takes a path with no drive for a relative one there.
 	if config.Discovery.File.KubeConfigPath = discoveryPath; n.IsWindows() {
 		config.Discovery.File.KubeConfigPath, config.CACertPath = windows.Drive+discoveryPath, windows.Drive+caPath

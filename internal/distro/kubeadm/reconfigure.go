@@ -126,7 +126,7 @@ func (i *installer) Reconfigure(n model.Node, held distro.Membership, first bool
 		// kubeadm would restart etcd for any change to the API server.
 		EtcdUpgrade: upgrades || held.Record.Changing || applied.differ(wanted, "etcd"), CertificateRenewal: upgrades, ImagePullPolicy: "Never",
 		// Its test Job needs a free node and an image of its own choice. Slipway's own gates come before and after.
-		IgnorePreflightErrors: append(i.registration(n).IgnorePreflightErrors, "CreateJob"),
+		IgnorePreflightErrors: append(registration(i.cluster, n).IgnorePreflightErrors, "CreateJob"),
 	}
 	if !upgrades {
 		options.SkipPhases = []string{"addon/kube-proxy"}
