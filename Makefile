@@ -1,7 +1,7 @@
 # Everything slow is cached outside the checkout.
 export SLIPWAY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slipway
 
-.PHONY: build kit demo unit page test e2e e2e-own bench lint dist generate lab-tools shells
+.PHONY: build kit demo unit page test e2e e2e-own bench figures lint dist generate lab-tools shells
 # One lab at a time.
 .NOTPARALLEL:
 
@@ -46,9 +46,14 @@ e2e-own:
 	@test -f "$(CLUSTER)" || { echo "name a cluster file of spare hosts: make e2e-own CLUSTER=FILE [BUNDLE=FILE]" >&2; exit 2; }
 	SLIPWAY_TEST_CLUSTER="$$(realpath "$(CLUSTER)")" SLIPWAY_TEST_BUNDLE="$(if $(BUNDLE),$$(realpath "$(BUNDLE)"))" CGO_ENABLED=0 go test -tags e2e -count=1 -v ./test/e2e -run TestLifecycle -timeout 180m
 
+# Its last line is Slipway's time to the first page, over that of a careful script.
 bench: lab-tools
+	@export CGO_ENABLED=0; $(LAB_TEST) -run '^$$' -bench Race -benchtime 3x -timeout 90m | \
+		awk '{print; fflush()} $$NF == "ratio" {ratio = $$(NF-1)} /^ok/ {ok = 1} END {if (!ok) exit 1; printf "ratio=%.2f\n", ratio}'
+
+figures: lab-tools
 	for nodes in 500 5000; do CGO_ENABLED=0 go test -run '^$$' -bench "Doctor/nodes=$$nodes$$" -benchtime 5x ./internal/rules || exit; done
-	export CGO_ENABLED=0; $(LAB_TEST) -run '^$$' -bench . -benchtime 5x -timeout 45m
+	export CGO_ENABLED=0; $(LAB_TEST) -run '^$$' -bench 'BlankHosts|Demo|HostPool' -benchtime 5x -timeout 60m
 
 lint: export CGO_ENABLED = 0
 lint:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,21 +19,29 @@ func (a *app) applyCommand() *cobra.Command {
 	p.scopeFlags(command)
 	c.batchFlag(command)
 	c.abandonFlag(command)
+	trace := command.Flags().String("trace", "", "write a timeline that Perfetto opens to this file, and end with the run's critical path")
 	command.RunE = operation(func(command *cobra.Command, _ []string) error {
 		if err := p.open(a, *c.output); err != nil {
 			return err
 		}
 		defer p.close()
 		ctx, file := command.Context(), p.input.File
+		timeline, err := openTrace(*trace)
+		if err != nil {
+			return err
+		}
 		return c.locked(ctx, file, func(site *cluster.Site) error {
 			made, err := p.plan(ctx, site)
-			if err == nil {
-				err = c.carryOut(ctx, file.Name, made, false)
-			}
 			if err != nil {
 				return err
 			}
-			return c.prove(ctx, site, file.Name, made)
+			if err = c.carryOut(ctx, file.Name, made, false); err == nil {
+				err = c.prove(ctx, site, file.Name, made)
+			}
+			if timeline != nil {
+				err = errors.Join(err, c.endTrace(timeline, made.Graph))
+			}
+			return err
 		})
 	})
 	return command

@@ -37,6 +37,8 @@ type change struct {
 	terminal *os.File
 	// record is the full log, for whole lines.
 	record io.Writer
+	// phases are the parts of the run that are no steps.
+	phases []plan.Span
 }
 
 func (a *app) changeFlags(command *cobra.Command, verb string, wait time.Duration) *change {
@@ -120,6 +122,7 @@ func (c *change) simply(makePlan func(*cluster.Site, context.Context, cluster.Re
 
 // carryOut shows a plan, gets its consent and does it. With byName, the consent is the cluster's name.
 func (c *change) carryOut(ctx context.Context, name string, made *cluster.Plan, byName bool) error {
+	c.endPhase("Connect, check and plan", c.request.Now)
 	printPlan(c.record, name, made, ui.Full)
 	printPlan(c.news, name, made, ui.Brief)
 	if made.Graph.ChangeCount() > 0 {
@@ -146,7 +149,9 @@ func (c *change) carryOut(ctx context.Context, name string, made *cluster.Plan, 
 // prove ends a run with verify.
 func (c *change) prove(ctx context.Context, site *cluster.Site, name string, made *cluster.Plan) error {
 	fmt.Fprintln(c.news, "\nVerifying with real traffic:")
+	begun := time.Now()
 	report, err := site.Verify(ctx, "")
+	c.endPhase("Verify", begun)
 	if ctx.Err() != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -50,6 +51,8 @@ type Step struct {
 
 	after   []*Step
 	changes []Change
+	// began and ended are zero until it has run.
+	began, ended time.Time
 }
 
 // Changes is what was pending when the graph was inspected.

@@ -72,6 +72,8 @@ func (g *Graph) Run(ctx context.Context, limit int, observe Observer) error {
 
 // run looks again at a step whose inspection is stale, because an earlier step has changed something since.
 func (s *Step) run(ctx, waiting context.Context, stale bool, observe Observer) outcome {
+	s.began = time.Now()
+	defer func() { s.ended = time.Now() }()
 	changes, current := s.changes, ctx
 	var err error
 	if stale && s.Pending != nil && !s.Independent {

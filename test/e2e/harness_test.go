@@ -30,8 +30,11 @@ func TestMain(m *testing.M) {
 	if os.Getenv(failoverVariable) != "" {
 		os.Exit(timeFailover())
 	}
-	if os.Getenv(loadVariable) != "" {
-		if err := runLoad(); err != nil {
+	for variable, run := range map[string]func() error{loadVariable: runLoad, raceVariable: runStopwatch} {
+		if os.Getenv(variable) == "" {
+			continue
+		}
+		if err := run(); err != nil {
 			fmt.Println(err)
 			os.Exit(1)
 		}
