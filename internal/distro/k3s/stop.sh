@@ -19,4 +19,10 @@ for ((i = 0; i < ${#doomed[@]}; i++)); do
   # shellcheck disable=SC2206 # it is a list of numbers
   doomed+=(${children[${doomed[i]}]-})
 done
+# A pod's network outlives its processes for as long as it has a name. Other engines name theirs alike.
+for network in /run/netns/cni-*; do
+  [ -e "$network" ] || continue
+  for process in $(ip netns pids "${network##*/}"); do [[ " ${doomed[*]} " == *" $process "* ]] || continue 2; done
+  ip netns delete "${network##*/}"
+done
 if [ ${#doomed[@]} -gt 0 ]; then kill -KILL "${doomed[@]}" 2>/dev/null || true; fi
