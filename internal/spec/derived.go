@@ -136,7 +136,7 @@ func secretValues(node *yaml.Node) []string {
 // APIPort is where each API server listens: the endpoint's port, unless an outside balancer stands between.
 func (c *Cluster) APIPort() int {
 	members, endpoint := c.ControlPlanes(), c.ControlPlane.Endpoint
-	balanced := len(members) > 1 || endpoint.Address().IsValid() && endpoint.Address() != members[0].Address
+	balanced := len(members) != 1 || endpoint.Address().IsValid() && endpoint.Address() != members[0].Address
 	if c.ControlPlane.VIP == VIPNone && balanced {
 		return DefaultAPIPort
 	}

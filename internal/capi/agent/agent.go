@@ -52,6 +52,9 @@ func (a *Agent) Run(ctx context.Context) (err error) {
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
+	// Else a panic would leave a heart that beats for a host which does nothing.
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	running.Go(func() { _ = own.Start(ctx) }) // it fails only when it is started twice
 	running.Go(func() { a.link.keepRenewing(ctx, a.Log) })
 	running.Go(func() { a.beat(ctx) })
