@@ -32,6 +32,7 @@ func ReadPair(ctx context.Context, from host.Reader, certificate, key string) (p
 
 // WriteKeys takes only the given paths, as a backup could name any.
 func WriteKeys(ctx context.Context, to *host.Host, keys host.Texts, paths []string) error {
+	var uploads []host.Upload
 	for _, path := range paths {
 		mode := fs.FileMode(0o600)
 		if strings.HasSuffix(path, ".crt") {
@@ -40,9 +41,7 @@ func WriteKeys(ctx context.Context, to *host.Host, keys host.Texts, paths []stri
 		if !keys.Has(path) {
 			return fmt.Errorf("there is no %s to give it", path)
 		}
-		if err := to.WriteText(ctx, path, mode, keys[path]); err != nil {
-			return err
-		}
+		uploads = append(uploads, host.TextUpload(path, mode, keys[path]))
 	}
-	return nil
+	return to.WriteAll(ctx, uploads...)
 }

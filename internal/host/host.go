@@ -8,14 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"net"
-	"path"
 	"strings"
 	"time"
-
-	"github.com/opencontainers/go-digest"
 )
 
 // Transport runs commands on one machine, and opens connections from it.
@@ -184,23 +180,6 @@ func LastLines(text string, count int) string {
 	return strings.Join(lines[max(0, len(lines)-count):], "\n")
 }
 
-// The digest comes first on standard input, because that of a file with a password would give the password away.
-// The dot keeps the kubelet from reading half a static pod.
-const writeScript = `read -r digest; umask 022; mkdir -p "$1"; new=$(mktemp "$1/.slipway.XXXXXX"); trap 'rm -f "$new"' EXIT; cat >"$new"; ` +
-	`[ "$(sha256sum <"$new")" = "$digest  -" ] || { echo "the content arrived damaged or cut short" >&2; exit 1; }; ` +
-	`chmod "$3" "$new"; sync "$new"; mv -fT "$new" "$2"; ` + Relabel + `sync "$1"`
-
-// Relabel gives the file $2 the SELinux label that belongs to its path.
-const Relabel = `if [ -e /sys/fs/selinux/enforce ]; then restorecon "$2" || true; fi; `
-
-// Write replaces a file, or leaves it as it was. The content must have the digest.
-func (h *Host) Write(ctx context.Context, name string, mode fs.FileMode, sum digest.Digest, content io.Reader) error {
-	command := Script("write "+name, writeScript, path.Dir(name), name, fmt.Sprintf("%o", mode)).Or(writeLibrary, "Write-File")
-	command.Stdin = io.MultiReader(strings.NewReader(sum.Encoded()+"\n"), content)
-	_, err := h.Run(ctx, command)
-	return err
-}
-
 // Reboot starts one. The connection may be gone before the command has said that it worked.
 func (h *Host) Reboot(ctx context.Context) error {
 	_, err := h.Run(ctx, Script("reboot", "systemctl reboot --no-block").Or("function Restart-Host { Restart-Computer -Force }", "Restart-Host"))
@@ -208,9 +187,4 @@ func (h *Host) Reboot(ctx context.Context) error {
 		return err
 	}
 	return nil
-}
-
-// WriteText is Write for a small file.
-func (h *Host) WriteText(ctx context.Context, name string, mode fs.FileMode, text string) error {
-	return h.Write(ctx, name, mode, digest.FromString(text), strings.NewReader(text))
 }

@@ -71,10 +71,14 @@ func (s FileState) Is(wanted FileState) bool {
 
 // Stat gives the state of each path, in order.
 func (r Reader) Stat(ctx context.Context, paths ...string) ([]FileState, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
 	if r.Windows {
 		return r.statOnWindows(ctx, paths)
 	}
-	lines, err := r.askEach(ctx, "digest files", `if [ -f "$f" ]; then printf "%s %s" "$(stat -Lc %a "$f")" "$(sha256sum <"$f")"; fi`, paths)
+	lines, err := r.askEach(ctx, "digest files", `if [ -f "$f" ]; then stamp=$(stat -Lc `+stampForm+` "$f") known=; { read -r known <`+Quote(DigestFolder)+`/"${f##*/}"; } 2>/dev/null || true; `+
+		`if [ "${known% *}" = "$stamp" ]; then sum=${known##* }; else sum=$(sha256sum <"$f"); fi; printf "%s %s" "${stamp%% *}" "$sum"; fi`, paths)
 	if err != nil {
 		return nil, err
 	}

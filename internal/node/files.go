@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -181,16 +182,15 @@ func writeAll(ctx context.Context, machine *host.Host, differences []difference)
 	if err := claim(ctx, machine, differences); err != nil {
 		return err
 	}
+	var uploads []host.Upload
 	for _, entry := range differences {
-		promoted, err := entry.promote(ctx, machine)
-		if err == nil && !promoted {
-			err = entry.write(ctx, machine)
-		}
-		if err != nil {
+		if promoted, err := entry.promote(ctx, machine); err != nil {
 			return err
+		} else if !promoted {
+			uploads = append(uploads, entry.upload())
 		}
 	}
-	return nil
+	return machine.WriteAll(ctx, uploads...)
 }
 
 // claim keeps a copy of each file that is someone else's, and enters them all in the ledger.
@@ -214,16 +214,11 @@ func claim(ctx context.Context, machine *host.Host, differences []difference) (e
 	return enter(ctx, machine, paths)
 }
 
-func (f File) write(ctx context.Context, machine *host.Host) error {
+func (f File) upload() host.Upload {
 	if f.source == nil {
-		return machine.WriteText(ctx, f.Path, f.Mode, f.Text)
+		return host.TextUpload(f.Path, f.Mode, f.Text)
 	}
-	content, err := f.source.Open(f.blob)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	return machine.Write(ctx, f.Path, f.Mode, f.blob.Digest, content)
+	return host.Upload{Path: f.Path, Mode: f.Mode, Digest: f.blob.Digest, Size: f.blob.Size, Open: func() (io.ReadCloser, error) { return f.source.Open(f.blob) }}
 }
 
 // Blobs implements Carrier.

@@ -40,12 +40,14 @@ func (s Staging) Pending(ctx context.Context, machine host.Reader) ([]plan.Chang
 // Apply implements Task.
 func (s Staging) Apply(ctx context.Context, machine *host.Host) error {
 	differences, err := s.differences(ctx, machine.Reader)
-	for _, entry := range differences {
-		if err := entry.write(ctx, machine); err != nil {
-			return err
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	var uploads []host.Upload
+	for _, entry := range differences {
+		uploads = append(uploads, entry.upload())
+	}
+	return machine.WriteAll(ctx, uploads...)
 }
 
 // promote reports whether the program was staged, and is now in place.
@@ -57,6 +59,6 @@ func (d difference) promote(ctx context.Context, machine *host.Host) (bool, erro
 	if err != nil || !states[0].Is(d.state()) {
 		return false, err
 	}
-	_, err = machine.Run(ctx, host.Script("replace "+d.Path, `mv -fT "$1" "$2"; `+host.Relabel+`sync "${2%/*}"`, d.staged().Path, d.Path).Or(filesLibrary, "Move-Staged"))
+	_, err = machine.Run(ctx, host.Rename(d.staged().Path, d.Path, d.blob.Digest).Or(filesLibrary, "Move-Staged"))
 	return true, err
 }

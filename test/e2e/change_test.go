@@ -42,7 +42,7 @@ func hasOneWriter(s site) {
 
 func grantsAccess(s site) {
 	as := func(kubeconfig, command string) string {
-		output, _ := s.try("w1", "cat >/root/grant <<'END'\n"+kubeconfig+"END\nkubectl --kubeconfig /root/grant "+command)
+		output, _ := s.try("cp2", "cat >/root/grant <<'END'\n"+kubeconfig+"END\nkubectl --kubeconfig /root/grant "+command)
 		return output
 	}
 	grant := func(args ...string) string {

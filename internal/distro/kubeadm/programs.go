@@ -97,7 +97,12 @@ func (i *installer) Tools(n model.Node) node.Files {
 	if n.IsWindows() {
 		return windows.Programs(n, i.picker, spec.ComponentKubernetes, "kubeadm.exe")
 	}
-	return node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, "kubeadm", "kubectl").With(i.OwnTools(n))
+	names := []string{"kubeadm"}
+	// A worker has no login for it.
+	if n.IsControlPlane() {
+		names = append(names, "kubectl")
+	}
+	return node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, names...).With(i.OwnTools(n))
 }
 
 func (i *installer) OwnTools(n model.Node) node.Files {

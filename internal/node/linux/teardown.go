@@ -76,7 +76,7 @@ func (w Wipe) Apply(ctx context.Context, machine *host.Host) error {
 	if err != nil {
 		return err
 	}
-	commands := []host.Command{DropLinks(), teardown("remove Kubernetes' firewall chains", "drop_rules", w.PodCIDR.String(), w.Helpers), Empty(w.Data...)}
+	commands := []host.Command{DropLinks(), teardown("remove Kubernetes' firewall chains", "drop_rules", w.PodCIDR.String(), w.Helpers), Empty(slices.Concat(w.Data, []string{host.DigestFolder})...)}
 	if slices.Contains(written, containerdUnitPath) {
 		commands = append(commands, teardown("remove containerd's data", "drop_runtime"))
 	}
