@@ -12,7 +12,7 @@ import (
 func (a *app) applyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "apply", Short: "Make the hosts the cluster that the file describes, and prove that it works", Args: cobra.NoArgs,
-		Example: "  slipway apply\n  slipway apply --limit w1\n  slipway apply --bundle bundle.tar --yes --prune",
+		Example: "  slipway apply\n  slipway apply --limit w1\n  slipway apply --bundle bundle.tar --yes --prune\n  slipway apply --trace trace.json",
 	}
 	c := a.changeFlags(command, "apply", 5*time.Minute)
 	p := planningFlags(command, &c.request)

@@ -50,6 +50,7 @@ func (a *app) bundleCommand() *cobra.Command {
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
 	parent.AddCommand(commands...)
+	parent.Example, _, _ = strings.Cut(commands[0].Example, "\n")
 	return parent
 }
 

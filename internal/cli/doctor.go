@@ -32,7 +32,10 @@ func (a *app) report(report rules.Report, output format) error {
 }
 
 func (a *app) checkCommand() *cobra.Command {
-	command := &cobra.Command{Use: "check", Short: "Judge the file, then survey and probe the hosts and their network", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use: "check", Short: "Judge the file, then survey and probe the hosts and their network", Args: cobra.NoArgs,
+		Example: "  slipway check\n  slipway check -f edge.yaml -o json",
+	}
 	output := outputFlag(command)
 	bundle := command.Flags().String("bundle", "", "the bundle that gives the version, if the file has none")
 	command.RunE = operation(func(command *cobra.Command, _ []string) error {
@@ -71,7 +74,10 @@ func (a *app) openKubeconfig(command *cobra.Command, path string) (*kube.Client,
 }
 
 func (a *app) doctorCommand() *cobra.Command {
-	command := &cobra.Command{Use: "doctor", Short: "Name the root causes of what is wrong with a cluster or with manifests"}
+	command := &cobra.Command{
+		Use: "doctor", Short: "Name the root causes of what is wrong with a cluster or with manifests",
+		Example: "  slipway doctor\n  slipway doctor --kubeconfig other.yaml --no-probes\n  slipway doctor --manifests apps/",
+	}
 	output := outputFlag(command)
 	kubeconfig, image := outsideFlags(command)
 	manifests := command.Flags().StringArray("manifests", nil, "judge only these files, folders or kustomizations; - is standard input")

@@ -12,7 +12,10 @@ import (
 )
 
 func (a *app) explainCommand() *cobra.Command {
-	command := &cobra.Command{Use: "explain [RULE]", Short: "Say what a rule finds and how to fix it, or list the rules", Args: cobra.MaximumNArgs(1), ValidArgs: rules.Names()}
+	command := &cobra.Command{
+		Use: "explain [RULE]", Short: "Say what a rule finds and how to fix it, or list the rules", Args: cobra.MaximumNArgs(1), ValidArgs: rules.Names(),
+		Example: "  slipway explain pool-overlaps-host",
+	}
 	output := outputFlag(command)
 	command.RunE = operation(func(_ *cobra.Command, args []string) error {
 		chosen := rules.Catalog

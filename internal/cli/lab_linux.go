@@ -33,7 +33,10 @@ func (a *app) labCommands() []*cobra.Command {
 }
 
 func (a *app) labUp() *cobra.Command {
-	command := &cobra.Command{Use: "up", Short: "Start the twins, or those that are missing", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use: "up", Short: "Start the twins, or those that are missing", Args: cobra.NoArgs,
+		Example: "  slipway lab up --debian 13",
+	}
 	debian := command.Flags().Int("debian", int(lab.DefaultDebian), "the release of Debian for new twins: 12 or 13")
 	command.RunE = operation(func(command *cobra.Command, _ []string) error {
 		if !lab.Debian(*debian).IsKnown() {
@@ -95,6 +98,7 @@ func withLabName(command *cobra.Command) *cobra.Command {
 func (a *app) labExec() *cobra.Command {
 	command := withLabName(&cobra.Command{
 		Use: "exec -- COMMAND [ARG...]", Short: "Run a command on the lab's LAN, with SSH to the twins ready to use", Args: cobra.MinimumNArgs(1),
+		Example: "  slipway lab exec -- slipway apply --bundle bundle.tar\n  slipway lab exec -- ssh cp1",
 		RunE: operation(func(command *cobra.Command, args []string) error {
 			running, err := a.openLab(command)
 			if err != nil {
@@ -110,6 +114,7 @@ func (a *app) labExec() *cobra.Command {
 func (a *app) labDown() *cobra.Command {
 	return withLabName(&cobra.Command{
 		Use: "down", Short: "End the lab and delete its disks", Args: cobra.NoArgs,
+		Example: "  slipway lab down",
 		RunE: operation(func(command *cobra.Command, _ []string) error {
 			name, err := a.labName(command)
 			if err != nil || name == "" {
@@ -129,7 +134,7 @@ func (a *app) endLab(ctx context.Context, name string) error {
 }
 
 func (a *app) labPower(verb, short string, act func(*lab.Lab, context.Context, []lab.Host) error) *cobra.Command {
-	command := withLabName(&cobra.Command{Use: verb + " HOST...", Short: short})
+	command := withLabName(&cobra.Command{Use: verb + " HOST...", Short: short, Example: "  slipway lab " + verb + " cp1 w1\n  slipway lab " + verb + " --all"})
 	all := command.Flags().Bool("all", false, "every host of the lab")
 	command.RunE = operation(func(command *cobra.Command, names []string) error {
 		if *all == (len(names) > 0) {
@@ -157,7 +162,10 @@ type labHostReport struct {
 }
 
 func (a *app) labList() *cobra.Command {
-	command := &cobra.Command{Use: "list", Short: "Show the labs of this machine and their hosts", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use: "list", Short: "Show the labs of this machine and their hosts", Args: cobra.NoArgs,
+		Example: "  slipway lab list",
+	}
 	output := outputFlag(command)
 	command.RunE = operation(func(*cobra.Command, []string) error {
 		names, err := lab.Names()

@@ -140,7 +140,10 @@ func printPlan(w io.Writer, name string, made *cluster.Plan, detail ui.Detail) {
 }
 
 func (a *app) planCommand() *cobra.Command {
-	command := &cobra.Command{Use: "plan", Short: "Show what apply would do, with diffs", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use: "plan", Short: "Show what apply would do, with diffs", Args: cobra.NoArgs,
+		Example: "  slipway plan\n  slipway plan --exit-code --limit w1",
+	}
 	output, p := outputFlag(command), planningFlags(command, new(cluster.Request))
 	p.scopeFlags(command)
 	exitCode := command.Flags().Bool("exit-code", false, "exit with 4 when there are changes")

@@ -19,7 +19,10 @@ import (
 )
 
 func (a *app) rehearseCommand() *cobra.Command {
-	command := &cobra.Command{Use: "rehearse", Short: "Apply the file to twins of its hosts, then remove them", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use: "rehearse", Short: "Apply the file to twins of its hosts, then remove them", Args: cobra.NoArgs,
+		Example: "  slipway rehearse --bundle bundle.tar --keep",
+	}
 	p := planningFlags(command, new(cluster.Request))
 	keep := command.Flags().Bool("keep", false, "leave the lab running, to look around")
 	command.RunE = operation(func(command *cobra.Command, _ []string) (err error) {

@@ -25,7 +25,10 @@ REPOSITORY and VERSION stand for what a bundle decides; give --bundle to fill th
 `}
 
 func (a *app) renderCommand() *cobra.Command {
-	command := &cobra.Command{Use: "render DIR", Short: "Write out each host's files and each add-on's settings, with no host or bundle", Args: cobra.ExactArgs(1)}
+	command := &cobra.Command{
+		Use: "render DIR", Short: "Write out each host's files and each add-on's settings, with no host or bundle", Args: cobra.ExactArgs(1),
+		Example: "  slipway render out/",
+	}
 	bundle := command.Flags().String("bundle", "", "a bundle that gives the names of images")
 	command.RunE = operation(func(_ *cobra.Command, args []string) error {
 		input, err := a.load(formatText)

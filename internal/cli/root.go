@@ -34,16 +34,21 @@ func Main() int {
 
 	secrets := new(redact.Set)
 	a := &app{secrets: secrets, stdout: secrets.Writer(os.Stdout), stderr: secrets.Writer(os.Stderr), log: slog.New(slog.DiscardHandler)}
+	command, err := a.root().ExecuteContextC(ctx)
+	return a.exitCode(command, err)
+}
+
+func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "slipway",
 		Short:         "Turn machines you own into a working Kubernetes cluster, from one file",
+		Example:       "  slipway init ubuntu@192.168.64.11 ubuntu@192.168.64.21\n  slipway apply",
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
 	root.PersistentFlags().StringVarP(&a.file, "file", "f", "cluster.yaml", "the cluster file")
 	root.AddCommand(a.commands()...)
-	command, err := root.ExecuteContextC(ctx)
-	return a.exitCode(command, err)
+	return root
 }
 
 func (a *app) commands() []*cobra.Command {

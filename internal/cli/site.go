@@ -54,7 +54,10 @@ func (a *app) onSite(output *format, work func(context.Context, *cluster.Site) e
 }
 
 func (a *app) statusCommand() *cobra.Command {
-	command := &cobra.Command{Use: "status", Short: "Show the cluster's health at a glance", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use: "status", Short: "Show the cluster's health at a glance", Args: cobra.NoArgs,
+		Example: "  slipway status -o json",
+	}
 	output := outputFlag(command)
 	command.RunE = a.onSite(output, func(ctx context.Context, site *cluster.Site) error {
 		status, err := site.Status(ctx)

@@ -18,7 +18,10 @@ type findingsReport struct {
 }
 
 func (a *app) validateCommand() *cobra.Command {
-	command := &cobra.Command{Use: "validate", Short: "Judge the file and its manifests, without opening a connection", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use: "validate", Short: "Judge the file and its manifests, without opening a connection", Args: cobra.NoArgs,
+		Example: "  slipway validate -f edge.yaml",
+	}
 	output := outputFlag(command)
 	command.RunE = operation(func(*cobra.Command, []string) error {
 		input, err := a.load(*output)
@@ -76,6 +79,7 @@ func (a *app) stopOnError(findings rules.Findings, output format) error {
 func schemaCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "schema", Short: "Print the cluster file's JSON Schema, for editors", Args: cobra.NoArgs,
+		Example: "  slipway schema",
 		RunE: operation(func(*cobra.Command, []string) error {
 			schema, err := spec.Schema()
 			if err == nil {

@@ -12,7 +12,10 @@ import (
 )
 
 func (a *app) verifyCommand() *cobra.Command {
-	command := &cobra.Command{Use: "verify", Short: "Send real traffic along every path of the cluster", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use: "verify", Short: "Send real traffic along every path of the cluster", Args: cobra.NoArgs,
+		Example: "  slipway verify\n  slipway verify --kubeconfig other.yaml",
+	}
 	output := outputFlag(command)
 	kubeconfig, image := outsideFlags(command)
 	show := func(report verify.Report, err error) error {

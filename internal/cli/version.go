@@ -18,7 +18,10 @@ import (
 var release string
 
 func (a *app) versionCommand() *cobra.Command {
-	command := &cobra.Command{Use: "version", Short: "Print the version of Slipway", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use: "version", Short: "Print the version of Slipway", Args: cobra.NoArgs,
+		Example: "  slipway version",
+	}
 	output := outputFlag(command)
 	command.RunE = operation(func(*cobra.Command, []string) error {
 		build, _ := debug.ReadBuildInfo() // nil only for a program that was not built from a module
@@ -37,7 +40,10 @@ func (a *app) versionCommand() *cobra.Command {
 }
 
 func (a *app) versionsCommand() *cobra.Command {
-	command := &cobra.Command{Use: "versions", Short: "Print the releases of Kubernetes that Slipway knows, and what goes with each", Args: cobra.NoArgs}
+	command := &cobra.Command{
+		Use: "versions", Short: "Print the releases of Kubernetes that Slipway knows, and what goes with each", Args: cobra.NoArgs,
+		Example: "  slipway versions -o json",
+	}
 	output := outputFlag(command)
 	command.RunE = operation(func(*cobra.Command, []string) error {
 		known := catalog.Get()

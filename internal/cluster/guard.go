@@ -140,7 +140,7 @@ func (g *build) noteMove(ctx context.Context, result *Plan) error {
 		return nil
 	}
 	move, err := network.Moves(ctx, g.site.reader(), g.cluster)
-	if move == "" || len(g.request.Limit) > 0 && !slices.ContainsFunc(g.chosen, (*machine).isWindows) {
+	if move == "" || len(g.request.Limit) > 0 && !slices.ContainsFunc(g.chosen, (*machine).IsWindows) {
 		return err
 	}
 	if len(g.request.Limit) > 0 {

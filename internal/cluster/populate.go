@@ -89,7 +89,9 @@ func (g *build) tidyNetwork(started *plan.Step) []*plan.Step {
 	steps := []*plan.Step{started}
 	if network := networks[g.cluster.Network.CNI]; network != nil && network.Tidy != nil {
 		for _, m := range filter(g.chosen, (*machine).isMember) {
-			steps = append(steps, g.onHost(m, "Remove the old tunnel", network.Tidy(g.cluster, g.nodeOf(m)), started))
+			if job := network.Tidy(g.cluster, g.nodeOf(m)); len(job.Changes) > 0 {
+				steps = append(steps, g.onHost(m, "Remove the old tunnel", job, started))
+			}
 		}
 	}
 	return steps

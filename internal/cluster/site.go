@@ -58,8 +58,6 @@ func (m *machine) joined() bool {
 
 func (m *machine) isMember() bool { return m.held.State == distro.Member }
 
-func (m *machine) isWindows() bool { return m.IsWindows() }
-
 func (m *machine) isWorker() bool { return !m.isControlPlane() }
 
 func (m *machine) isControlPlane() bool { return m.Role == spec.RoleControlPlane }

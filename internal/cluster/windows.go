@@ -35,7 +35,7 @@ func (g *build) prepareWindows(m *machine, after []*plan.Step) *plan.Step {
 
 // connectWindows starts the pod network and kube-proxy on each Windows node in turn. The pod network runs on Linux by then.
 func (g *build) connectWindows(after ...*plan.Step) []*plan.Step {
-	for _, m := range filter(g.chosen, (*machine).isWindows) {
+	for _, m := range filter(g.chosen, (*machine).IsWindows) {
 		n := g.nodeOf(m)
 		network := networks[g.cluster.Network.CNI].Windows(g.cluster, n, g.picker)
 		for _, daemon := range network.Daemons {

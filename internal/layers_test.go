@@ -1,0 +1,69 @@
+package internal
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// layers are from the bottom. A package imports only its own parent and those of lower layers. A name stands for the packages below it too, unless they are listed.
+var layers = []string{
+	"spec plan await redact pki capi/api capi/cloudconfig",
+	"host artifact manifest importer lab",
+	"kube catalog",
+	"facts download chart",
+	"model",
+	"probe node importer/kubespray",
+	"etcd addon vip",
+	"distro backup verify",
+	"rules",
+	"validate inspect draft capi/manager",
+	"cluster",
+	"capi/agent",
+	"capi/enroll",
+	"ui",
+	"cli",
+}
+
+// namers may import a distribution, an add-on or a VIP. All others know only the interface of each kind.
+var namers = map[string]string{"cluster": "", "capi/agent": "distro/kubeadm", "distro/k3s": "addon/flannel"}
+
+func layerOf(name string) int {
+	index := slices.IndexFunc(layers, func(layer string) bool { return slices.Contains(strings.Fields(layer), name) })
+	if parent, _, nested := strings.Cut(name, "/"); index < 0 && nested {
+		return layerOf(parent)
+	}
+	return index
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	const prefix = "github.com/slipway-k8s/slipway/internal/"
+	listing, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, "./...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(listing)) {
+		names := strings.Fields(line)
+		own := strings.TrimPrefix(names[0], prefix)
+		if layerOf(own) < 0 {
+			t.Errorf("%s is in no layer", own)
+		}
+		for _, imported := range names[1:] {
+			other, ours := strings.CutPrefix(imported, prefix)
+			if !ours || strings.HasPrefix(own, other+"/") {
+				continue
+			}
+			kind, _, isPart := strings.Cut(other, "/")
+			allowed, isNamer := namers[own]
+			switch {
+			case layerOf(other) >= layerOf(own):
+				t.Errorf("%s imports %s, which is not below it", own, other)
+			case other == "lab" && own != "cli":
+				t.Errorf("%s knows of the lab", own)
+			case isPart && slices.Contains([]string{"distro", "addon", "vip"}, kind) && (!isNamer || !strings.HasPrefix(other, allowed)):
+				t.Errorf("%s names the part %s", own, other)
+			}
+		}
+	}
+}
