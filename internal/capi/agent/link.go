@@ -53,10 +53,10 @@ func (s Settings) link(tokenFile string) (link, error) {
 
 // enrol uses up an invitation, if the host has one: it registers the host, and fetches its own credential.
 func (s Settings) enrol(ctx context.Context) error {
-	invited, err := s.link(InvitationPath)
-	if errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(InvitationPath); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	invited, err := s.link(InvitationPath)
 	if err == nil {
 		err = client.IgnoreAlreadyExists(invited.Create(ctx, &api.ByoHost{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Labels: s.Labels}}))
 	}
