@@ -3,8 +3,12 @@ package addon
 
 import (
 	"context"
+	"slices"
+	"strings"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/facts"
@@ -30,6 +34,32 @@ type Addon struct {
 	SignedKubelets bool
 	// Stages are applied in order, each once the one before it is ready.
 	Stages []Stage
+}
+
+// Concerns reports whether an object is in a namespace that the add-on makes, or of a group that its webhooks judge.
+func (a Addon) Concerns(object *unstructured.Unstructured) bool {
+	for _, stage := range a.Stages {
+		for _, item := range stage.Items {
+			if item.GetKind() == "Namespace" && item.GetName() == object.GetNamespace() || judges(item, object.GroupVersionKind().Group) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func judges(item *unstructured.Unstructured, group string) bool {
+	if !strings.HasSuffix(item.GetKind(), "WebhookConfiguration") {
+		return false
+	}
+	// The mutating kind has the same rules.
+	var webhooks admissionv1.ValidatingWebhookConfiguration
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &webhooks)
+	return err != nil || slices.ContainsFunc(webhooks.Webhooks, func(webhook admissionv1.ValidatingWebhook) bool {
+		return slices.ContainsFunc(webhook.Rules, func(rule admissionv1.RuleWithOperations) bool {
+			return slices.Contains(rule.APIGroups, group) || slices.Contains(rule.APIGroups, "*")
+		})
+	})
 }
 
 // Stage is objects that are applied together. It is ready when its workloads are.

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
+	"github.com/opencontainers/go-digest"
 	"github.com/opencontainers/image-spec/specs-go"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 )
@@ -66,6 +68,30 @@ func WriteImages(w io.Writer, source *Source, images []Image) error {
 		})
 	}
 	return finishLayout(archive, named...)
+}
+
+var (
+	measuring sync.Mutex
+	// archives are by the images in them, which alone decide their bytes.
+	archives = map[string]Blob{}
+)
+
+// ArchiveOf is the digest and size of what WriteImages gives. It reads each set of images once.
+func ArchiveOf(source *Source, images []Image) (Blob, error) {
+	measuring.Lock()
+	defer measuring.Unlock()
+	key := fmt.Sprint(images)
+	if known, ok := archives[key]; ok {
+		return known, nil
+	}
+	archive, feed := io.Pipe()
+	go func() { feed.CloseWithError(WriteImages(feed, source, images)) }()
+	sum := digest.Canonical.Digester()
+	size, err := io.Copy(sum.Hash(), archive)
+	if err == nil {
+		archives[key] = Blob{sum.Digest(), size}
+	}
+	return archives[key], err
 }
 
 // imageName is the annotation by which containerd names what it imports.

@@ -18,6 +18,7 @@ func (a *app) applyCommand() *cobra.Command {
 	p := planningFlags(command, &c.request)
 	p.scopeFlags(command)
 	c.batchFlag(command)
+	command.Flags().TextVar(&c.request.Share, "share", cluster.ShareAuto, "whether hosts fetch programs and images from each other: auto, on or off")
 	c.abandonFlag(command)
 	trace := command.Flags().String("trace", "", "write a timeline that Perfetto opens to this file, and end with the run's critical path")
 	command.RunE = operation(func(command *cobra.Command, _ []string) error {

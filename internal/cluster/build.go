@@ -83,8 +83,7 @@ func (g *build) whole() error {
 	planes := g.hosts(spec.RoleControlPlane, false)
 	var open *plan.Step
 	if len(g.site.controlMembers()) == 0 {
-		// The founder is the host where a founding was cut short, else the first.
-		m := planes[max(0, slices.IndexFunc(planes, func(m *machine) bool { return m.held.Record.Founder }))]
+		m := g.founder()
 		open = g.found(m, "Create the control plane", g.installer.Found(g.nodeOf(m), m.held, g.vipFiles(m)), latest)
 		planes = filter(planes, func(other *machine) bool { return other != m })
 	} else {
@@ -101,6 +100,12 @@ func (g *build) whole() error {
 		open = rolled
 	}
 	return g.finishNodes(latest, open, g.rollNodes(members, 1, latest, open))
+}
+
+// founder is the host where a founding was cut short, else the first.
+func (g *build) founder() *machine {
+	planes := g.hosts(spec.RoleControlPlane, false)
+	return planes[max(0, slices.IndexFunc(planes, func(m *machine) bool { return m.held.Record.Founder }))]
 }
 
 // finishNodes is the work on the workers, then in the cluster.

@@ -34,6 +34,8 @@ type Request struct {
 	Prune bool
 	// Backup is the file for the backup that comes before an upgrade.
 	Backup string
+	// Share says whether hosts fetch artifacts from each other.
+	Share Sharing
 }
 
 // Plan is an inspected graph, and what its confirmation must name.
@@ -54,11 +56,13 @@ type Plan struct {
 	// source is nil for a plan that installs nothing.
 	source *artifact.Source
 	tasks  map[*plan.Step]node.Task
+	site   *Site
 }
 
 // Run does the plan. It first reads through all that it will send, so that a damaged bundle changes no host.
 func (p *Plan) Run(ctx context.Context, observe plan.Observer) error {
 	var blobs []artifact.Blob
+	receivers := map[string]bool{}
 	for step, task := range p.tasks {
 		carrier, carries := task.(node.Carrier)
 		if !carries || len(step.Changes()) == 0 {
@@ -68,11 +72,12 @@ func (p *Plan) Run(ctx context.Context, observe plan.Observer) error {
 		if err != nil {
 			return err
 		}
-		blobs = append(blobs, carried...)
+		blobs, receivers[step.Host] = append(blobs, carried...), receivers[step.Host] || len(carried) > 0
 	}
 	if err := artifact.Check(p.source, blobs); err != nil {
 		return err
 	}
+	defer p.request.Share.begin(ctx, filter(p.site.machines, func(m *machine) bool { return receivers[m.Name] && !m.IsWindows() && !m.Local }))()
 	return p.Graph.Run(ctx, p.request.Parallel, observe)
 }
 
@@ -92,7 +97,7 @@ func (s *Site) newGraph(request Request) *graph {
 
 // finish inspects the steps, and puts them in result.
 func (g *graph) finish(ctx context.Context, result *Plan) (*Plan, error) {
-	result.Graph, result.tasks, result.request = &g.Graph, g.tasks, g.request
+	result.Graph, result.tasks, result.request, result.site = &g.Graph, g.tasks, g.request, g.site
 	return result, g.Inspect(ctx, g.request.Parallel)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
@@ -61,8 +62,12 @@ func (g *build) populate(joined progress) {
 		release := chart.Open(g.site.file, entry, g.picker)
 		ready = []*plan.Step{g.stage(addon.Stage{Title: "Install the chart " + entry.Name, Task: chart.Install{Release: release, Wait: g.request.Wait}, Made: release.Workloads}, ready...)}
 	}
-	if len(g.request.Manifests) > 0 && !manifestsFirst {
+	switch {
+	case len(g.request.Manifests) == 0 || manifestsFirst:
+	case len(g.cluster.Charts)+len(g.cluster.Addons) > 0 || g.cluster.HasWindows() || slices.ContainsFunc(g.request.Manifests, g.needsAddons):
 		ready = []*plan.Step{g.manifests(ready...)}
+	default:
+		ready = append(ready, g.manifests(ready[0]))
 	}
 	everything := g.userItems()
 	for _, part := range append(g.addons, g.network) {
@@ -114,6 +119,22 @@ func (g *build) mark(joined progress, runWorkloads bool) *plan.Step {
 		kind = "other"
 	}
 	return g.inCluster("Label and taint the "+kind+" nodes", nodes, nil, after...)
+}
+
+// needsAddons is false for an object that no add-on defines, judges, serves or holds, which can start beside them.
+func (g *build) needsAddons(object manifest.Object) bool {
+	var needs bool
+	switch typed := object.Typed.(type) {
+	case nil:
+		needs = true
+	case *corev1.Service:
+		// It could take the address that the ingress is to get.
+		needs = typed.Spec.Type == corev1.ServiceTypeLoadBalancer
+	case *networkingv1.Ingress:
+		// It gets the default class only when it is created.
+		needs = typed.Spec.IngressClassName == nil
+	}
+	return needs || slices.ContainsFunc(g.addons, func(part addon.Addon) bool { return part.Concerns(object.Unstructured) })
 }
 
 func looksLikeNetwork(object manifest.Object) bool {

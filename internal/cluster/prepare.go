@@ -27,10 +27,37 @@ func (g *build) prepareAll(after ...*plan.Step) progress {
 		}
 	}
 	latest := progress{}
-	for _, m := range g.chosen {
-		latest[m] = append(g.prepare(m, after), opened...)
+	var ahead []*plan.Step
+	for _, wave := range g.waves() {
+		var ended []*plan.Step
+		for _, m := range wave {
+			known := len(g.Steps())
+			own := g.prepare(m, after, ahead)
+			for _, step := range g.Steps()[known:] {
+				step.Independent = len(after) == 0 && g.isPlain(m)
+			}
+			latest[m], ended = slices.Concat(own, opened), append(ended, own...)
+		}
+		ahead = ended
 	}
 	return latest
+}
+
+// isPlain is true for a blank host on which no step of prepare changes what another has to do, which saves a second look at each.
+func (g *build) isPlain(m *machine) bool {
+	return m.held.State == distro.Blank && !m.IsWindows() && len(m.facts.KubernetesPackages) == 0 && g.cluster.SystemOf(m.Host).IsZero()
+}
+
+// waves is the order in which hosts get their programs and images. All share this machine's uplink, so in a new cluster
+// the founder has it first and then starts while others load. Next are the first workers, which the add-ons wait for.
+func (g *build) waves() [][]*machine {
+	if len(g.site.controlMembers()) > 0 || len(g.hosts(spec.RoleControlPlane, false)) == 0 {
+		return [][]*machine{g.chosen}
+	}
+	founder, workers := g.founder(), filter(g.chosen, func(m *machine) bool { return m.isWorker() && !m.IsWindows() })
+	workers = workers[:min(3, len(workers))]
+	rest := filter(g.chosen, func(m *machine) bool { return m != founder && !slices.Contains(workers, m) })
+	return filter([][]*machine{{founder}, workers, rest}, func(wave []*machine) bool { return len(wave) > 0 })
 }
 
 // imagesOf has those of Kubernetes itself only with core.
@@ -98,7 +125,8 @@ func (g *build) kubeletWaits(m *machine) bool {
 	return m.isMember() && !g.leavesKubelet(m) && (m.facts.Kubelet.Active || g.isBehind(m))
 }
 
-func (g *build) prepare(m *machine, after []*plan.Step) []*plan.Step {
+// prepare sends nothing large before the steps that are ahead have ended.
+func (g *build) prepare(m *machine, after, ahead []*plan.Step) []*plan.Step {
 	n := g.nodeOf(m)
 	system := g.cluster.SystemOf(m.Host)
 	if len(system.Packages) > 0 {
@@ -124,7 +152,7 @@ func (g *build) prepare(m *machine, after []*plan.Step) []*plan.Step {
 	if n.Facts.ManagedByNM {
 		last = g.onHost(m, "Keep NetworkManager off the pod network", linux.NetworkManager(), last)
 	}
-	return g.install(m, g.onHost(m, "Turn swap off", linux.Swap{SharedKernel: n.Facts.SharedKernel}, last))
+	return g.install(m, g.onHost(m, "Turn swap off", linux.Swap{SharedKernel: n.Facts.SharedKernel}, append(slices.Clone(ahead), last)...))
 }
 
 // install gives a host its programs and images.

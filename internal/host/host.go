@@ -95,6 +95,9 @@ type Host struct {
 	Reader
 	// Local is true for the machine on which Slipway runs. Direct is true for one that SSH reaches at its address in the cluster, with nothing between.
 	Local, Direct bool
+
+	// member is nil outside a Swarm.
+	member *member
 }
 
 // New wraps a transport. Every command goes to the log.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
@@ -41,13 +42,15 @@ type Upload struct {
 	Mode   fs.FileMode
 	Digest digest.Digest
 	Size   int64
+	// Public is true for an artifact, which may cross the hosts' network in the clear.
+	Public bool
 	// Open gives a reader whose last Read fails unless the content has the digest.
 	Open func() (io.ReadCloser, error)
 }
 
 // TextUpload is that of a small file.
 func TextUpload(name string, mode fs.FileMode, text string) Upload {
-	return Upload{name, mode, digest.FromString(text), int64(len(text)), func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}
+	return Upload{name, mode, digest.FromString(text), int64(len(text)), false, func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}
 }
 
 // DigestFolder has the digest of each large file that Slipway wrote, which spares every later run from reading them all.
@@ -55,23 +58,42 @@ func TextUpload(name string, mode fs.FileMode, text string) Upload {
 var DigestFolder = "/var/cache/slipway"
 
 const (
+	// large is the size from which a file is worth remembering and sharing.
+	large     = 1 << 20
 	stampForm = `'%a %i %s %.9Z'`
 	// remember is for the file $2, whose digest is $digest. It costs only time when it fails.
-	remember = `{ mkdir -p "$memory" && echo "$(stat -c ` + stampForm + ` "$2") $digest" >"$memory/${2##*/}"; } 2>/dev/null || true; `
+	remember = `[ "${2#"$memory"}" != "$2" ] || { mkdir -p "$memory" && echo "$(stat -c ` + stampForm + ` "$2") $digest" >"$memory/${2##*/}"; } 2>/dev/null || true; `
 )
 
 // Each file comes as its size and digest, its bytes, and the digest again. That seal comes only if the bytes were right.
-const writeAllScript = `memory=$1 new=; shift; umask 022; trap 'rm -f "$new"' EXIT; while [ $# -gt 0 ]; do folder=${2%/*}/; read -r size digest || ` + cutShort +
+const writeAllScript = `memory=$1 large=$2 new=; shift 2; umask 022; trap 'rm -f "$new"' EXIT; while [ $# -gt 0 ]; do folder=${2%/*}/; read -r size digest || ` + cutShort +
 	`[ -d "$folder" ] || mkdir -p "$folder"; new=$(mktemp "$folder.slipway.XXXXXX"); chmod "$1" "$new"; ` +
 	`dd bs=1M iflag=count_bytes,fullblock count="$size" conv=fsync status=none of="$new"; read -r seal && [ "$seal" = "$digest" ] || ` + cutShort +
-	`mv -fT "$new" "$2"; ` + relabel + `sync "$folder"; if [ "$size" -gt 1000000 ]; then ` + remember + `fi; shift 2; done`
+	`mv -fT "$new" "$2"; ` + relabel + `sync "$folder"; if [ "$size" -gt "$large" ]; then ` + remember + `fi; shift 2; done`
 
-// WriteAll replaces files in their order, in one round trip. Each is whole, or as it was.
+// WriteAll replaces files in their order. Each is whole, or as it was.
 func (h *Host) WriteAll(ctx context.Context, uploads ...Upload) error {
+	for {
+		index := slices.IndexFunc(uploads, func(u Upload) bool { return u.Public && u.Size > large })
+		if index < 0 || !h.Shares() {
+			return h.send(ctx, uploads...)
+		}
+		if err := h.send(ctx, uploads[:index]...); err != nil {
+			return err
+		}
+		if err := h.share(ctx, uploads[index]); err != nil {
+			return err
+		}
+		uploads = uploads[index+1:]
+	}
+}
+
+// send takes one round trip.
+func (h *Host) send(ctx context.Context, uploads ...Upload) error {
 	if h.Windows || len(uploads) == 0 {
 		return eachUpload(uploads, func(u Upload, content io.Reader) error { return h.Write(ctx, u.Path, u.Mode, u.Digest, content) })
 	}
-	args, name := []string{DigestFolder}, "write "+uploads[0].Path
+	args, name := []string{DigestFolder, fmt.Sprint(large)}, "write "+uploads[0].Path
 	for _, u := range uploads {
 		args = append(args, fmt.Sprintf("%o", u.Mode), u.Path)
 	}

@@ -218,7 +218,7 @@ func (f File) upload() host.Upload {
 	if f.source == nil {
 		return host.TextUpload(f.Path, f.Mode, f.Text)
 	}
-	return host.Upload{Path: f.Path, Mode: f.Mode, Digest: f.blob.Digest, Size: f.blob.Size, Open: func() (io.ReadCloser, error) { return f.source.Open(f.blob) }}
+	return host.Upload{Path: f.Path, Mode: f.Mode, Digest: f.blob.Digest, Size: f.blob.Size, Public: true, Open: func() (io.ReadCloser, error) { return f.source.Open(f.blob) }}
 }
 
 // Blobs implements Carrier.

@@ -49,16 +49,38 @@ const importScript = `if ctr images import --help | grep -qe --label; then set -
 // Apply implements Task.
 func (t Images) Apply(ctx context.Context, machine *host.Host) error {
 	missing, err := t.missing(ctx, machine.Reader)
-	if err != nil {
+	if err != nil || len(missing) == 0 {
 		return err
 	}
-	archive, feed := io.Pipe()
+	if machine.Shares() {
+		upload, err := Archive(t.Source, missing)
+		if err != nil {
+			return err
+		}
+		upload.Path = host.SharedPath(upload.Digest)
+		if err := machine.WriteAll(ctx, upload); err != nil {
+			return err
+		}
+		return machine.RunAll(ctx, host.Script("load images", `exec <"$1"; shift; `+importScript, upload.Path))
+	}
+	archive := openArchive(t.Source, missing)
 	defer archive.Close()
-	go func() { feed.CloseWithError(artifact.WriteImages(feed, t.Source, missing)) }()
 	command := host.Script("load images", importScript).Or(imagesLibrary, "Import-Images")
 	command.Stdin = archive
 	_, err = machine.Run(ctx, command)
 	return err
+}
+
+func openArchive(source *artifact.Source, images []artifact.Image) io.ReadCloser {
+	archive, feed := io.Pipe()
+	go func() { feed.CloseWithError(artifact.WriteImages(feed, source, images)) }()
+	return archive
+}
+
+// Archive is some images as a file, which still needs its path.
+func Archive(source *artifact.Source, images []artifact.Image) (host.Upload, error) {
+	blob, err := artifact.ArchiveOf(source, images)
+	return host.Upload{Mode: 0o600, Digest: blob.Digest, Size: blob.Size, Public: true, Open: func() (io.ReadCloser, error) { return openArchive(source, images), nil }}, err
 }
 
 // Explain implements Explainer.

@@ -99,3 +99,8 @@ func (f *File) checkSystem(subject string, system *System) {
 	system.DataFolder = strings.TrimSuffix(system.DataFolder, "/")
 	f.expect(isFreePath(system.DataFolder) && system.DataFolder != "/var/lib", subject+".dataFolder", system.DataFolder, pathFix)
 }
+
+// IsZero is true when it asks for nothing.
+func (s System) IsZero() bool {
+	return len(s.Packages)+len(s.Sysctls)+len(s.Files) == 0 && s.DataFolder == ""
+}

@@ -3,7 +3,6 @@ package k3s
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -69,17 +68,13 @@ func (l loading) Apply(ctx context.Context, machine *host.Host) error {
 	})
 }
 
-// send makes the archive twice, as its digest must go ahead of it.
 func (l loading) send(ctx context.Context, machine *host.Host, image artifact.Image) error {
-	write := func(w io.Writer) error { return artifact.WriteImages(w, l.source, []artifact.Image{image}) }
-	sum := digest.SHA256.Digester()
-	if err := write(sum.Hash()); err != nil {
+	upload, err := node.Archive(l.source, []artifact.Image{image})
+	if err != nil {
 		return err
 	}
-	archive, feed := io.Pipe()
-	defer archive.Close()
-	go func() { feed.CloseWithError(write(feed)) }()
-	return machine.Write(ctx, archiveOf(image), 0o600, sum.Digest(), archive)
+	upload.Path = archiveOf(image)
+	return machine.WriteAll(ctx, upload)
 }
 
 // Blobs implements node.Carrier.
