@@ -53,7 +53,7 @@ bench: lab-tools
 
 figures: lab-tools
 	for nodes in 500 5000; do CGO_ENABLED=0 go test -run '^$$' -bench "Doctor/nodes=$$nodes$$" -benchtime 5x ./internal/rules || exit; done
-	export CGO_ENABLED=0; $(LAB_TEST) -run '^$$' -bench 'BlankHosts|Demo|HostPool' -benchtime 5x -timeout 60m
+	export CGO_ENABLED=0; $(LAB_TEST) -run '^$$' -bench 'BlankHosts|Demo|HostPool|Scale' -benchtime 5x -timeout 60m
 
 lint: export CGO_ENABLED = 0
 lint:

@@ -69,6 +69,9 @@ func newHub(s site) hub {
 	return h
 }
 
+// server is the API's host and port.
+func (h hub) server() string { return strings.Trim(strings.TrimPrefix(h.config.Host, "https:"), "/") }
+
 // as logs in with a token, or as the admin with none.
 func (h hub) as(token string) client.Client {
 	config := h.config
@@ -95,7 +98,7 @@ func named(namespace, name string) metav1.ObjectMeta {
 func (h hub) startManager() (pid int, stop func()) {
 	token, err := tokenOf(h.Context(), h.api, "slipway-system", "slipway-manager")
 	h.check(err)
-	kubeconfig, err := kube.TokenKubeconfig("hub", strings.TrimPrefix(h.config.Host, "https://"), h.config.CAData, token)
+	kubeconfig, err := kube.TokenKubeconfig("hub", h.server(), h.config.CAData, token)
 	h.check(err)
 	h.write("manager", kubeconfig)
 	command := h.command("manager", "--kubeconfig=manager")

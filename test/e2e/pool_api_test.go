@@ -5,8 +5,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
-	"os"
-	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -58,7 +57,7 @@ func credentialsAreNarrow(h hub) {
 	claiming.Spec.Claim = &api.Claim{Machine: "any"}
 	// A new policy takes a moment to count.
 	h.eventually(time.Minute, func() error {
-		if err := invited.Create(ctx, host("third"), client.DryRunAll); err == nil || !regexp.MustCompile("only its own host").MatchString(err.Error()) {
+		if err := invited.Create(ctx, host("third"), client.DryRunAll); err == nil || !strings.Contains(err.Error(), "only its own host") {
 			return errors.Join(err, errors.New("the policy does not refuse another name"))
 		}
 		return nil
@@ -194,7 +193,7 @@ func rangesAreJudged(h hub) {
 func BenchmarkHostPool(b *testing.B) {
 	const size = 1000
 	var times []time.Duration
-	var peak int
+	var peak float64
 	for b.Loop() {
 		run := newRound(b)
 		h := newHub(newSite(run, ""))
@@ -205,11 +204,9 @@ func BenchmarkHostPool(b *testing.B) {
 		pid, _ := h.startManager()
 		h.awaitClaims("large", size)
 		times = append(times, time.Since(begun))
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-		h.check(err)
-		peak = max(peak, decode[int](h.site, string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1])))
+		peak = max(peak, h.peakOf(pid))
 		run.end()
 	}
 	reportTimes(b, times)
-	b.ReportMetric(float64(peak)/1024, "peak-MiB")
+	b.ReportMetric(peak, "peak-MiB")
 }
