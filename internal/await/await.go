@@ -19,6 +19,11 @@ const firstPause, longestPause = 50 * time.Millisecond, time.Second
 
 // Until asks condition until it returns nil or a Final error. At the deadline it gives the last reason.
 func Until(ctx context.Context, timeout time.Duration, condition func(context.Context) error) error {
+	return Woken(ctx, timeout, nil, condition)
+}
+
+// Woken is Until that also asks at once after each signal on wake.
+func Woken(ctx context.Context, timeout time.Duration, wake <-chan struct{}, condition func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var reason error
@@ -33,6 +38,7 @@ func Until(ctx context.Context, timeout time.Duration, condition func(context.Co
 		}
 		select {
 		case <-time.After(pause):
+		case <-wake:
 		case <-limited.Done():
 			if ctx.Err() != nil {
 				return ctx.Err()

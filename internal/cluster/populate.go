@@ -67,7 +67,7 @@ func (g *build) populate(joined progress) {
 	case len(g.cluster.Charts)+len(g.cluster.Addons) > 0 || g.cluster.HasWindows() || slices.ContainsFunc(g.request.Manifests, g.needsAddons):
 		ready = []*plan.Step{g.manifests(ready...)}
 	default:
-		ready = append(ready, g.manifests(ready[0]))
+		ready = append(ready, g.manifests(last))
 	}
 	everything := g.userItems()
 	for _, part := range append(g.addons, g.network) {

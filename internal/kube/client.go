@@ -22,6 +22,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/apimachinery/pkg/watch"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -63,6 +64,7 @@ type Reader struct {
 	client.Reader
 	dryRun client.Client
 	core   *coreclient.CoreV1Client
+	watch  func(context.Context, client.ObjectList, ...client.ListOption) (watch.Interface, error)
 }
 
 // Client can change a cluster.
@@ -130,12 +132,12 @@ func clientOf(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	full, err := client.New(config, client.Options{HTTPClient: connections})
+	full, err := client.NewWithWatch(config, client.Options{HTTPClient: connections})
 	if err != nil {
 		return nil, err
 	}
 	core, err := coreclient.NewForConfigAndClient(config, connections)
-	return &Client{Reader: &Reader{full, client.NewDryRunClient(full), core}, Writer: full, subresources: full, config: config}, err
+	return &Client{Reader: &Reader{full, client.NewDryRunClient(full), core, full.Watch}, Writer: full, subresources: full, config: config}, err
 }
 
 // Ready returns nil when the API server says that it is ready and etcd answers.

@@ -104,10 +104,18 @@ func (r *Reader) AwaitWorkloads(ctx context.Context, timeout time.Duration, item
 	}
 	// culprit is the first that is stuck, else the first that is not done.
 	var culprit *watched
-	err := await.Until(ctx, timeout, func(ctx context.Context) error {
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	wake := make(chan struct{}, 1)
+	err := await.Woken(ctx, timeout, wake, func(ctx context.Context) error {
 		waiting = slices.DeleteFunc(waiting, func(w *watched) bool { return w.look(ctx, r) })
 		if len(waiting) == 0 {
 			return nil
+		}
+		// Nothing can end the wait before the first is done.
+		if first := waiting[0]; !first.followed {
+			first.followed = true
+			go r.signalDone(watching, first, wake)
 		}
 		culprit = waiting[max(0, slices.IndexFunc(waiting, func(w *watched) bool { return !w.stuckSince.IsZero() }))]
 		if index := slices.IndexFunc(waiting, func(w *watched) bool { return w.hopeless }); index >= 0 {
@@ -132,13 +140,37 @@ type watched struct {
 	reason     error
 	stuckSince time.Time
 	hopeless   bool
+	followed   bool
+}
+
+func (w *watched) key() client.ObjectKey {
+	return client.ObjectKey{Namespace: cmp.Or(w.item.GetNamespace(), metav1.NamespaceDefault), Name: w.item.GetName()}
+}
+
+// signalDone watches a workload. It only saves the time to the next look, so it gives up at any fault.
+func (r *Reader) signalDone(ctx context.Context, w *watched, wake chan<- struct{}) {
+	kind := w.item.GroupVersionKind()
+	blank, _ := scheme.Scheme.New(kind.GroupVersion().WithKind(kind.Kind + "List")) // each workload has one
+	events, err := r.watch(ctx, blank.(client.ObjectList), client.InNamespace(w.key().Namespace), client.MatchingFields{"metadata.name": w.key().Name})
+	if err != nil {
+		return
+	}
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		object, _ := event.Object.(client.Object)
+		if progress, _ := ProgressOf(object); progress.Done {
+			select {
+			case wake <- struct{}{}:
+			default:
+			}
+		}
+	}
 }
 
 // look reports whether the workload is done.
 func (w *watched) look(ctx context.Context, r *Reader) bool {
 	live, _ := w.blank.DeepCopyObject().(client.Object)
-	key := client.ObjectKey{Namespace: cmp.Or(w.item.GetNamespace(), metav1.NamespaceDefault), Name: w.item.GetName()}
-	if w.reason = r.Get(ctx, key, live); w.reason != nil {
+	if w.reason = r.Get(ctx, w.key(), live); w.reason != nil {
 		// A Job with a time to live is deleted once it has ended.
 		return apierrors.IsNotFound(w.reason) && w.item.GetKind() == "Job"
 	}

@@ -133,6 +133,7 @@ func patchDaemon(cluster *model.Cluster, picker *artifact.Picker, set *appsv1.Da
 	// Else flannel takes the first address of the default route's interface, which may be the VIP or the wrong network.
 	daemon.Env = append(daemon.Env, corev1.EnvVar{Name: "NODE_ADDRESS", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.hostIP"}}})
 	daemon.Args = append(daemon.Args, "--iface=$(NODE_ADDRESS)")
+	addon.BypassProxy(cluster, daemon)
 	// Until this file exists, new pods fail and then sit out a delay.
 	daemon.StartupProbe = &corev1.Probe{
 		ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"test", "-f", "/run/flannel/subnet.env"}}},

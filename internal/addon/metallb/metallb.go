@@ -29,6 +29,9 @@ func Build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 	})
 	addon.Patch(release, "speaker", func(set *appsv1.DaemonSet) error {
 		addon.OnEveryNode(cluster, set)
+		for i := range set.Spec.Template.Spec.Containers {
+			addon.BypassProxy(cluster, &set.Spec.Template.Spec.Containers[i])
+		}
 		return patchPod(&set.Spec.Template, picker, speakerImage)
 	})
 	items, err := release.Items()
