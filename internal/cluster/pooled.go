@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -45,7 +46,11 @@ func (p *Pooled) Facts() facts.Host { return p.site.machines[0].facts }
 // Check has the rules of check that one host can answer.
 func (p *Pooled) Check(ctx context.Context, request Request) rules.Findings {
 	s := p.site
-	found := rules.OnIdentity(s.file, s.memberships())
+	var found rules.Findings
+	if held := s.machines[0].held; held.State != distro.Blank {
+		found = append(found, rules.At(s.file, rules.Error, "leftover-cluster", "hosts", "It holds a cluster, as it has "+cmp.Or(append(held.Traces, distro.UnfinishedPath)...)+".",
+			"Slipway never overwrites one. Remove it with the tool that made it, such as 'slipway reset' or 'kubeadm reset', or reinstall the host."))
+	}
 	if name := p.Facts().Firewall.Name; name != "" {
 		found = append(found, rules.At(s.file, rules.Error, "port-blocked", "hosts", name+" is on, and the agent does not know the other hosts that it would have to let in.",
 			"Allow all traffic from the pool's hosts, then enrol this one with '--waive port-blocked'."))

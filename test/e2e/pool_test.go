@@ -123,6 +123,9 @@ func TestClusterAPI(t *testing.T) {
 		s.clusterctl("", "init", "--infrastructure", "slipway", "--wait-providers")
 	})
 	s.step("six hosts enrol", func(s site) {
+		s.contains(s.slipway(3, "hosts", "enroll", "--kubeconfig=management", "mgmt").stdout, "Unfit", "leftover-cluster: It holds a cluster")
+		s.contains(s.slipway(1, "hosts", "enroll", "--kubeconfig=management", "mgmt=a").stdout, "Not enrolled", "the ByoHost mgmt is at 10.9.1.10")
+		s.managing("delete byohost mgmt")
 		s.enrol("type=controlplane", all[:3]...)
 		s.enrol("type=worker", all[3:6]...)
 		s.contains(strings.Join(strings.Fields(s.managing("get byohosts")), " "), "NAME ADDRESS OS STATE CLUSTER", "f 10.9.1.23 Debian GNU/Linux 12 (bookworm) Free")
