@@ -19,12 +19,14 @@ import (
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/spec"
 	"github.com/slipway-k8s/slipway/internal/verify"
 )
 
 // populate adds what runs in the cluster. Each part starts once what it needs is ready, as a pod that starts too early
 // sits out retries. Only the nodes that run workloads hold it up, so it goes on while the control plane grows.
 func (g *build) populate(joined progress) {
+	g.hurryAll(joined)
 	last, others := g.mark(joined, true), g.mark(joined, false)
 	joining := slices.ContainsFunc(g.chosen, func(m *machine) bool { return !m.isMember() })
 	// Until then no log can be read, and so no failure explained.
@@ -167,7 +169,7 @@ func (g *build) stage(stage addon.Stage, after ...*plan.Step) *plan.Step {
 			})
 		}
 		if err == nil {
-			err = api.AwaitWorkloads(ctx, g.request.Wait, append(made, stage.Items...), g.excused()...)
+			err = api.AwaitWorkloads(ctx, g.request.Wait, append(made, stage.Items...), slices.Concat(g.excused(), g.latecomers())...)
 		}
 		if err != nil || stage.Ready == nil {
 			return err
@@ -191,6 +193,13 @@ func (g *build) excused() []string {
 		}
 	}
 	return names
+}
+
+// latecomers are the hosts by which the control plane grows. Only the last wait is for their pods.
+func (g *build) latecomers() []string {
+	return namesOf(filter(g.hosts(spec.RoleControlPlane, false), func(m *machine) bool {
+		return !g.nodeOf(m).RunsWorkloads && (len(g.site.controlMembers()) > 0 || m != g.founder())
+	}))
 }
 
 func (g *build) userItems() (items []*unstructured.Unstructured) {

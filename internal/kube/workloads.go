@@ -158,7 +158,7 @@ func (r *Reader) signalDone(ctx context.Context, w *watched, wake chan<- struct{
 	defer events.Stop()
 	for event := range events.ResultChan() {
 		object, _ := event.Object.(client.Object)
-		if progress, _ := ProgressOf(object); progress.Done {
+		if progress, _ := ProgressOf(object); int(progress.Ready)+len(w.excused) >= int(progress.Wanted) {
 			select {
 			case wake <- struct{}{}:
 			default:

@@ -1,0 +1,71 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/slipway-k8s/slipway/internal/await"
+	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/spec"
+)
+
+// hurry is for nodes that have just joined. A kubelet that gets a pod before it has read the Services tries again
+// after ten seconds or more, or at once when the pod changes.
+type hurry []string
+
+// tooEarly is in the kubelet's message.
+const tooEarly = "services have not yet been read"
+
+func (h hurry) Pending(context.Context, *kube.Reader) ([]plan.Change, error) {
+	return []plan.Change{{Action: plan.Run, Subject: "annotate the pods that reach a new node before its kubelet is ready for them"}}, nil
+}
+
+// Apply ends once the pods that these nodes have are past that point. Without it they start all the same.
+func (h hurry) Apply(ctx context.Context, api *kube.Client) error {
+	_ = await.Until(ctx, 15*time.Second, func(ctx context.Context) error {
+		var pods corev1.PodList
+		err := api.List(ctx, &pods, client.MatchingFields{"spec.hostNetwork": "true"})
+		started := map[string]bool{}
+		for _, pod := range pods.Items {
+			if !slices.Contains(h, pod.Spec.NodeName) || pod.Annotations[corev1.MirrorPodAnnotationKey] != "" {
+				continue
+			}
+			states := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+			if slices.ContainsFunc(states, func(s corev1.ContainerStatus) bool {
+				return s.State.Waiting != nil && strings.Contains(s.State.Waiting.Message, tooEarly)
+			}) {
+				patch := `{"metadata":{"annotations":{"slipway/hurried":"` + pod.ResourceVersion + `"}}}`
+				err = errors.Join(err, errors.New(pod.Name+" waits"), api.Patch(ctx, &pod, client.RawPatch(types.MergePatchType, []byte(patch))))
+			}
+			started[pod.Spec.NodeName] = started[pod.Spec.NodeName] || slices.ContainsFunc(states, func(s corev1.ContainerStatus) bool { return s.ContainerID != "" })
+		}
+		if slices.ContainsFunc(h, func(name string) bool { return !started[name] }) {
+			return errors.New("a node has started no pod")
+		}
+		return err
+	})
+	return ctx.Err()
+}
+
+// hurryAll runs beside all else. It goes by kube-proxy's pod, which comes first.
+func (g *build) hurryAll(joined progress) {
+	if g.cluster.OneService || g.cluster.Network.CNI == spec.CNINone {
+		return
+	}
+	// Workers join together, and control-plane hosts in turn.
+	workers := filter(g.hosts(spec.RoleWorker, false), func(m *machine) bool { return !m.IsWindows() })
+	if len(workers) > 0 {
+		g.inCluster("Hurry the new workers' first pods", hurry(namesOf(workers)), nil, joined.of(workers)...)
+	}
+	for _, m := range g.hosts(spec.RoleControlPlane, false) {
+		g.inCluster("Hurry the first pods of "+m.Name, hurry{m.Name}, nil, joined[m]...)
+	}
+}
