@@ -31,6 +31,9 @@ func transient(err error) bool {
 		return false
 	case !answered:
 		return true
+	case strings.Contains(err.Error(), "denied the request") && strings.Contains(err.Error(), "dial tcp "):
+		// The webhook could not reach the API itself, as just after a restore.
+		return true
 	case apierrors.IsForbidden(err):
 		// A new namespace gets its ServiceAccount a moment later.
 		return strings.Contains(err.Error(), `serviceaccount "default" not found`)

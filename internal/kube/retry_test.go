@@ -14,6 +14,7 @@ func TestOnlyWhatPassesIsRetried(t *testing.T) {
 	pods := schema.GroupResource{Resource: "pods"}
 	for err, want := range map[error]bool{
 		io.EOF: true,
+		apierrors.NewForbidden(pods, "a", errors.New("denied the request: dial tcp ")):      true,
 		apierrors.NewInternalError(errors.New("failed calling webhook")):                    true,
 		apierrors.NewConflict(pods, "a", errors.New("modified")):                            true,
 		apierrors.NewForbidden(pods, "a", errors.New(`serviceaccount "default" not found`)): true,
