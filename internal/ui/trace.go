@@ -36,7 +36,7 @@ func Trace(w io.Writer, spans []plan.Span) error {
 			naming.Args.Name = cmp.Or(span.Host, "cluster")
 			events = append(events, naming)
 		}
-		lanes := append(busyUntil[span.Host], time.Time{})
+		lanes := slices.Concat(busyUntil[span.Host], []time.Time{{}})
 		lane := slices.IndexFunc(lanes, func(until time.Time) bool { return !until.After(span.Began) })
 		lanes[lane], busyUntil[span.Host] = span.Ended, lanes
 		start, end := span.Began.Sub(spans[0].Began).Microseconds(), span.Ended.Sub(spans[0].Began).Microseconds()

@@ -142,7 +142,8 @@ func adoptsK3s(s site) {
 	s.refused("leftover-cluster", "apply")
 	file := s.slipway(0, "import", "cluster", "cp1").stdout
 	s.contains(file, "adopt: true", "distribution: k3s", "version: 1.34.3+k3s1", "podCIDR: 10.52.0.0/16")
-	file = strings.Replace(file, "controlPlane:", "  - {name: w1, address: 10.6.0.21, role: worker}\ncontrolPlane:", 1)
+	// The lab goes by the file's name.
+	file = strings.NewReplacer("name: k3s", "name: e2e-k3s", "controlPlane:", "  - {name: w1, address: 10.6.0.21, role: worker}\ncontrolPlane:").Replace(file)
 	const process = "systemctl show --value --property=MainPID k3s"
 	before := s.sh("cp1", process)
 	s.write("cluster.yaml", file)

@@ -122,7 +122,8 @@ func (a *Agent) report(host *api.ByoHost, state api.State, message string) {
 
 // beat sends the status when it changes, and often enough to show that the host lives.
 func (a *Agent) beat(ctx context.Context) {
-	for next := api.BeatEvery; ctx.Err() == nil; pause(ctx, next, a.changed) {
+	var next time.Duration
+	for ; ctx.Err() == nil; pause(ctx, next, a.changed) {
 		a.mu.Lock()
 		status := a.status
 		a.mu.Unlock()
