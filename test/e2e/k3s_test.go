@@ -133,7 +133,7 @@ const k3sRemains = `find /etc/{rancher,slipway} /var/lib/{rancher,kubelet} /run/
 // byScript is what k3s's install.sh makes of its arguments.
 const byScript = `printf '[Service]\nType=notify\nKillMode=process\nDelegate=yes\nRestart=always\nTimeoutStartSec=0\nExecStart=/usr/local/bin/k3s server %s\n[Install]\nWantedBy=multi-user.target\n' \
 	'--cluster-init --node-name=cp1 --node-ip=10.6.0.11 --cluster-cidr=10.52.0.0/16 --disable-network-policy' >/etc/systemd/system/k3s.service
-	chmod +x /usr/local/bin/k3s; sysctl -q net.ipv4.ip_forward=1; echo net.ipv4.ip_forward=1 >/etc/sysctl.d/forward.conf; systemctl --quiet enable --now k3s; k3s kubectl wait --for=condition=Ready node cp1 --timeout=2m`
+	chmod +x /usr/local/bin/k3s; systemctl --quiet enable --now k3s; k3s kubectl wait --for=condition=Ready node cp1 --timeout=2m`
 
 func adoptsK3s(s site) {
 	const images = "/var/lib/rancher/k3s/agent/images"

@@ -57,6 +57,10 @@ func runAgent(c config) {
 	write(agent+"/client-ca.crt", got.ClientCA)
 	got.Kubelet.save(agent + "/client-kubelet")
 	got.Serving.save(agent + "/serving-kubelet")
+	// k3s sets these itself: pkg/agent/syssetup.
+	for _, name := range []string{"ipv4/conf/all/forwarding", "bridge/bridge-nf-call-iptables"} {
+		must(os.WriteFile("/proc/sys/net/"+name, []byte("1"), 0o644))
+	}
 	startRuntime(got.Flannel != "none")
 
 	write(agent+"/etc/kubelet.conf.d/00-k3s-defaults.conf", fmt.Sprintf(kubeletDefaults, got.DNS))
