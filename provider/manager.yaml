@@ -75,7 +75,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: manager
-          image: ${SLIPWAY_MANAGER_IMAGE:={{ .Image }}}
+          image: {{ .Image }}
           imagePullPolicy: IfNotPresent
           command: [/slipway, manager]
           args: [--leader-elect, "--health-addr=:9440"]

@@ -28,7 +28,7 @@ import (
 
 const (
 	capiModule      = "../../kit/capi"
-	providerVersion = "v0.1.0"
+	providerVersion = "v0.0.0-dev.1"
 	providerFolder  = "infrastructure-slipway/" + providerVersion
 	kubeVIPImage    = "slipway.invalid/test/kube-vip:stand-in"
 )

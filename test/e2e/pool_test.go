@@ -121,6 +121,11 @@ func TestClusterAPI(t *testing.T) {
 		s.submit(s.tool(certManager+"/deploy/crds", "sh", "-c", "cat cert-manager.io_issuers.yaml; echo ---; cat cert-manager.io_certificates.yaml"))
 		s.managing("wait --for=condition=Established crd --all")
 		s.clusterctl("", "init", "--infrastructure", "slipway", "--wait-providers")
+		// With no bundle the template has no image tags.
+		s.write("plain.yaml", s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100 ETCD_IMAGE_TAG=null COREDNS_IMAGE_TAG=null", "generate", "cluster", "plain", "--kubernetes-version", "v1.34.3"))
+		for _, side := range []string{"--server-side=false", "--server-side=true"} {
+			s.expect(0, s.onLAN("./kubectl", "--kubeconfig=management", "apply", "--dry-run=server", side, "--filename=plain.yaml"), nil)
+		}
 	})
 	s.step("six hosts enrol", func(s site) {
 		s.contains(s.slipway(3, "hosts", "enroll", "--kubeconfig=management", "mgmt").stdout, "Unfit", "leftover-cluster: It holds a cluster")
