@@ -32,13 +32,15 @@ spec:
     clusterConfiguration:
       apiServer:
         extraArgs: [{name: shutdown-send-retry-after, value: "true"}]
+{{- if .Bundle }}
       etcd:
         local:
           dataDir: /var/lib/etcd
-          imageTag: ${ETCD_IMAGE_TAG:=null}
+          imageTag: ${ETCD_IMAGE_TAG}
       dns:
         imageRepository: registry.k8s.io/coredns
-        imageTag: ${COREDNS_IMAGE_TAG:=null}
+        imageTag: ${COREDNS_IMAGE_TAG}
+{{- end }}
     files:
 {{- range .VIP }}
       - path: {{ .Path }}

@@ -31,8 +31,9 @@ var sources embed.FS
 type release struct {
 	Version spec.Version
 	Image   string
-	// VIP is the files of a cluster template's flavour.
-	VIP node.Files
+	// VIP is the files of a cluster template's flavour, and Bundle is true for one that takes the tags of a bundle's images.
+	VIP    node.Files
+	Bundle bool
 }
 
 func main() {
@@ -57,8 +58,8 @@ func write(tag, dist string) error {
 	return errors.Join(err,
 		r.render(folder+"/metadata.yaml", "metadata.yaml"),
 		r.render(folder+"/infrastructure-components.yaml", append([]string{"manager.yaml"}, kinds...)...),
-		r.clusterTemplate(folder+"/cluster-template.yaml", kubevip.Provider),
-		r.clusterTemplate(folder+"/cluster-template-keepalived.yaml", keepalived.Provider),
+		r.clusterTemplate(folder+"/cluster-template", kubevip.Provider),
+		r.clusterTemplate(folder+"/cluster-template-keepalived", keepalived.Provider),
 		r.image(folder+"/manager-image.tar", dist))
 }
 
@@ -79,7 +80,7 @@ func (r release) render(path string, names ...string) error {
 	return os.WriteFile(path, text.Bytes(), 0o644)
 }
 
-// clusterTemplate has the very pod that apply would write.
+// clusterTemplate has the very pod that apply would write. path lacks its extension.
 func (r release) clusterTemplate(path string, provider vip.Provider) error {
 	component, err := catalog.Resolve(provider.Image.Component, map[spec.Component]spec.Version{spec.ComponentKubernetes: catalog.Get().Default}, "linux/amd64")
 	if err != nil {
@@ -93,7 +94,9 @@ func (r release) clusterTemplate(path string, provider vip.Provider) error {
 	for i, file := range r.VIP {
 		r.VIP[i].Text = strings.TrimPrefix(file.Text, node.Header)
 	}
-	return cmp.Or(err, r.render(path, "cluster-template.yaml"))
+	offline := r
+	offline.Bundle = true
+	return cmp.Or(err, r.render(path+".yaml", "cluster-template.yaml"), offline.render(path+"-bundle.yaml", "cluster-template.yaml"))
 }
 
 func (r release) image(path, dist string) error {

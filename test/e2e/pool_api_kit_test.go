@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,6 +55,7 @@ func newHub(s site) hub {
 		CRDDirectoryPaths: []string{filepath.Join(s.folder, components), kinds + "clusters.yaml", kinds + "machines.yaml"},
 	}
 	server.ControlPlane.GetAPIServer().Configure().Set("advertise-address", "192.0.2.1").Set("endpoint-reconciler-type", "none")
+	kube.LogTo(slog.New(slog.DiscardHandler))
 	h := hub{site: s}
 	h.config, err = server.Start()
 	s.Cleanup(func() { _ = server.Stop() }) // it then kills them

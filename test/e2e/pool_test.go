@@ -121,8 +121,11 @@ func TestClusterAPI(t *testing.T) {
 		s.submit(s.tool(certManager+"/deploy/crds", "sh", "-c", "cat cert-manager.io_issuers.yaml; echo ---; cat cert-manager.io_certificates.yaml"))
 		s.managing("wait --for=condition=Established crd --all")
 		s.clusterctl("", "init", "--infrastructure", "slipway", "--wait-providers")
-		// With no bundle the template has no image tags.
-		s.write("plain.yaml", s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100 ETCD_IMAGE_TAG=null COREDNS_IMAGE_TAG=null", "generate", "cluster", "plain", "--kubernetes-version", "v1.34.3"))
+		for _, flavour := range []string{"bundle", "keepalived-bundle"} {
+			s.contains(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100", "generate", "cluster", "any", "--flavor", flavour, "--kubernetes-version", "v1.34.3"), "imageTag: 3.", "imageTag: v1.")
+		}
+		// The plain flavour's clusters would need a registry.
+		s.write("plain.yaml", s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100", "generate", "cluster", "plain", "--kubernetes-version", "v1.34.3"))
 		for _, side := range []string{"--server-side=false", "--server-side=true"} {
 			s.expect(0, s.onLAN("./kubectl", "--kubeconfig=management", "apply", "--dry-run=server", side, "--filename=plain.yaml"), nil)
 		}
@@ -138,7 +141,7 @@ func TestClusterAPI(t *testing.T) {
 	})
 	s.step("a cluster of three and three", func(s site) {
 		begun := time.Now()
-		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100", strings.Fields("generate cluster one --flavor keepalived --kubernetes-version v1.33.4 --control-plane-machine-count 3 --worker-machine-count 3")...))
+		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100", strings.Fields("generate cluster one --flavor keepalived-bundle --kubernetes-version v1.33.4 --control-plane-machine-count 3 --worker-machine-count 3")...))
 		s.managing("wait cluster/one --for=condition=ControlPlaneInitialized --timeout=10m")
 		s.connect("one")
 		s.awaitMachines(15*time.Minute, "6 Running v1.33.4")
@@ -222,7 +225,7 @@ func TestClusterAPI(t *testing.T) {
 		frees(s, "old")
 	})
 	s.step("the default template has kube-vip", func(s site) {
-		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.102 VIP_IMAGE="+kubeVIPImage, strings.Fields("generate cluster two --kubernetes-version v1.34.3 --worker-machine-count 1")...))
+		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.102 VIP_IMAGE="+kubeVIPImage, strings.Fields("generate cluster two --flavor bundle --kubernetes-version v1.34.3 --worker-machine-count 1")...))
 		s.awaitMachines(10*time.Minute, "2 Running v1.34.3")
 		s.connect("two")
 		s.verifies("two")
