@@ -70,6 +70,13 @@ func WriteImages(w io.Writer, source *Source, images []Image) error {
 	return finishLayout(archive, named...)
 }
 
+// OpenImages reads what WriteImages gives.
+func OpenImages(source *Source, images []Image) io.ReadCloser {
+	archive, feed := io.Pipe()
+	go func() { feed.CloseWithError(WriteImages(feed, source, images)) }()
+	return archive
+}
+
 var (
 	measuring sync.Mutex
 	// archives are by the images in them, which alone decide their bytes.
@@ -84,10 +91,8 @@ func ArchiveOf(source *Source, images []Image) (Blob, error) {
 	if known, ok := archives[key]; ok {
 		return known, nil
 	}
-	archive, feed := io.Pipe()
-	go func() { feed.CloseWithError(WriteImages(feed, source, images)) }()
 	sum := digest.Canonical.Digester()
-	size, err := io.Copy(sum.Hash(), archive)
+	size, err := io.Copy(sum.Hash(), OpenImages(source, images))
 	if err == nil {
 		archives[key] = Blob{sum.Digest(), size}
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/await"
@@ -42,8 +41,7 @@ func (h hurry) Apply(ctx context.Context, api *kube.Client) error {
 			if slices.ContainsFunc(states, func(s corev1.ContainerStatus) bool {
 				return s.State.Waiting != nil && strings.Contains(s.State.Waiting.Message, tooEarly)
 			}) {
-				patch := `{"metadata":{"annotations":{"slipway/hurried":"` + pod.ResourceVersion + `"}}}`
-				err = errors.Join(err, errors.New(pod.Name+" waits"), api.Patch(ctx, &pod, client.RawPatch(types.MergePatchType, []byte(patch))))
+				err = errors.Join(err, errors.New(pod.Name+" waits"), api.Nudge(ctx, &pod, "slipway/hurried", pod.ResourceVersion))
 			}
 			started[pod.Spec.NodeName] = started[pod.Spec.NodeName] || slices.ContainsFunc(states, func(s corev1.ContainerStatus) bool { return s.ContainerID != "" })
 		}

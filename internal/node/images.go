@@ -63,7 +63,7 @@ func (t Images) Apply(ctx context.Context, machine *host.Host) error {
 		}
 		return machine.RunAll(ctx, host.Script("load images", `exec <"$1"; shift; `+importScript, upload.Path))
 	}
-	archive := openArchive(t.Source, missing)
+	archive := artifact.OpenImages(t.Source, missing)
 	defer archive.Close()
 	command := host.Script("load images", importScript).Or(imagesLibrary, "Import-Images")
 	command.Stdin = archive
@@ -71,16 +71,10 @@ func (t Images) Apply(ctx context.Context, machine *host.Host) error {
 	return err
 }
 
-func openArchive(source *artifact.Source, images []artifact.Image) io.ReadCloser {
-	archive, feed := io.Pipe()
-	go func() { feed.CloseWithError(artifact.WriteImages(feed, source, images)) }()
-	return archive
-}
-
 // Archive is some images as a file, which still needs its path.
 func Archive(source *artifact.Source, images []artifact.Image) (host.Upload, error) {
 	blob, err := artifact.ArchiveOf(source, images)
-	return host.Upload{Mode: 0o600, Digest: blob.Digest, Size: blob.Size, Public: true, Open: func() (io.ReadCloser, error) { return openArchive(source, images), nil }}, err
+	return host.Upload{Mode: 0o600, Digest: blob.Digest, Size: blob.Size, Public: true, Open: func() (io.ReadCloser, error) { return artifact.OpenImages(source, images), nil }}, err
 }
 
 // Explain implements Explainer.

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/await"
@@ -41,8 +40,7 @@ func (firstCertificate) Apply(ctx context.Context, api *kube.Client) error {
 			return errors.New("the controller has made no certificate")
 		}
 		for _, pod := range pods.Items {
-			patch := `{"metadata":{"annotations":{"slipway/certificate":"` + secret.ResourceVersion + `"}}}`
-			err = errors.Join(err, api.Patch(ctx, &pod, client.RawPatch(types.MergePatchType, []byte(patch))))
+			err = errors.Join(err, api.Nudge(ctx, &pod, "slipway/certificate", secret.ResourceVersion))
 		}
 		return err
 	})
