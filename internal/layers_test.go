@@ -9,7 +9,7 @@ import (
 
 // layers are from the bottom. A package imports only its own parent and those of lower layers. A name stands for the packages below it too, unless they are listed.
 var layers = []string{
-	"spec plan await redact pki capi/api capi/cloudconfig",
+	"spec plan await redact golden pki capi/api capi/cloudconfig",
 	"host artifact manifest importer lab",
 	"kube catalog",
 	"facts download chart",

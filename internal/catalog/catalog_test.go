@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -10,22 +9,9 @@ import (
 	"testing"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/golden"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
-
-var update = flag.Bool("update", false, "rewrite the list of addresses and the manual's table")
-
-func same(t *testing.T, path, want string) {
-	t.Helper()
-	if *update {
-		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if have, err := os.ReadFile(path); err != nil || string(have) != want {
-		t.Errorf("%s is stale; check the change against upstream, then run: go test ./internal/catalog -update", path)
-	}
-}
 
 // No test can reach these, so a change to any of them must show in review.
 func TestEveryAddress(t *testing.T) {
@@ -58,7 +44,7 @@ func TestEveryAddress(t *testing.T) {
 		}
 		fmt.Fprintf(&list, "# %s\n%s\n", release.Kubernetes, strings.Join(slices.Compact(slices.Sorted(slices.Values(lines))), "\n"))
 	}
-	same(t, "testdata/addresses.txt", list.String())
+	golden.Expect(t, "testdata/addresses.txt", list.String())
 }
 
 func TestAnyPatchOfAKnownMinor(t *testing.T) {
@@ -72,7 +58,7 @@ func TestAnyPatchOfAKnownMinor(t *testing.T) {
 
 func TestManualHasEveryPattern(t *testing.T) {
 	const path, head = "../../docs/downloads.md", "| Component | Addresses and images | Checked against |\n|---|---|---|\n"
-	page, _ := os.ReadFile(path) // same reports it
+	page, _ := os.ReadFile(path) // Expect reports it
 	text, _, _ := strings.Cut(string(page), head)
 	text += head
 	for _, component := range Get().Components {
@@ -88,5 +74,5 @@ func TestManualHasEveryPattern(t *testing.T) {
 		}
 		text += fmt.Sprintf("| %s | %s | %s |\n", component.Name, strings.Join(patterns, "<br>"), component.CheckedAgainst)
 	}
-	same(t, path, text)
+	golden.Expect(t, path, text)
 }

@@ -2,9 +2,7 @@ package cli
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,24 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/slipway-k8s/slipway/internal/golden"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-var update = flag.Bool("update", false, "rewrite the manual's reference pages")
-
 const generated = "<!-- Made from the code by: go test ./internal/cli -update -->\n"
-
-func expectPage(t *testing.T, path, page string) {
-	t.Helper()
-	if *update {
-		if err := os.WriteFile(path, []byte(page), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if published, err := os.ReadFile(path); err != nil || string(published) != page {
-		t.Errorf("%s is stale; run: go test ./internal/cli -update", path)
-	}
-}
 
 func commandsBelow(parent *cobra.Command) (all []*cobra.Command) {
 	for _, command := range parent.Commands() {
@@ -88,7 +73,7 @@ func TestFlagsPageIsCurrent(t *testing.T) {
 			heading = ""
 		})
 	}
-	expectPage(t, "../../docs/flags.md", page.String())
+	golden.Expect(t, "../../docs/flags.md", page.String())
 }
 
 func TestFieldsPageIsCurrent(t *testing.T) {
@@ -118,7 +103,7 @@ func TestFieldsPageIsCurrent(t *testing.T) {
 			fmt.Fprintf(&page, "| %s | %s | %s |\n", name, typeOf(field.Value, &types), field.Value.Description)
 		}
 	}
-	expectPage(t, "../../docs/fields.md", page.String())
+	golden.Expect(t, "../../docs/fields.md", page.String())
 }
 
 // typeOf adds to types each one that it links to.
