@@ -114,7 +114,7 @@ func (s script) await(ctx context.Context, held *record) error {
 		return err
 	}
 	log, err := os.ReadFile(logPath)
-	held.Fault = node.Evidence(logPath+" ends with", host.LastLines(s.mask(string(log)), 10), err) + kubeadm.Distribution{}.Explain(ctx, s.machine.Reader)
+	held.Fault = node.Evidence(logPath+" ends with", host.LastLines(s.mask(string(log)), 10), err) + s.mask(kubeadm.Distribution{}.Explain(ctx, s.machine.Reader))
 	return errors.Join(errors.New("the bootstrap has failed. "+held.Fault), held.save())
 }
 
