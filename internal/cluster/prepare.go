@@ -92,15 +92,9 @@ func (g *build) imagesOf(n model.Node, core bool) []artifact.Image {
 
 func byReference(a, b artifact.Image) int { return strings.Compare(a.Reference, b.Reference) }
 
-func (g *build) runtimeOf(m *machine) node.Service {
-	service, _ := g.installer.Runtime(g.nodeOf(m))
-	return service
-}
+func (g *build) runtimeOf(m *machine) node.Service { return g.installer.Runtime(g.nodeOf(m)) }
 
-func (g *build) runtimeTools(m *machine) node.Files {
-	_, tools := g.installer.Runtime(g.nodeOf(m))
-	return tools
-}
+func (g *build) runtimeTools(m *machine) node.Files { return g.installer.RuntimeTools(g.nodeOf(m)) }
 
 // serviceName is what the steps call the service of the kubelet.
 func (g *build) serviceName() string {

@@ -101,8 +101,9 @@ type Installer interface {
 	// Load gives a node some images for good, and Unpin lets go of all others that it has given.
 	Load([]artifact.Image) node.Task
 	Unpin([]artifact.Image) node.Task
-	// Runtime is the service of the containers, unless Layout has OneService, and the files that it reads afresh each time.
-	Runtime(model.Node) (node.Service, node.Files)
+	// Runtime is the service of the containers, unless Layout has OneService. RuntimeTools are the files that it reads afresh each time.
+	Runtime(model.Node) node.Service
+	RuntimeTools(model.Node) node.Files
 	// Service runs the node, and Tools are for setting it up and debugging it.
 	Service(model.Node) (node.Service, error)
 	Tools(model.Node) node.Files

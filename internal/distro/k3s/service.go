@@ -136,13 +136,15 @@ func (i *installer) flannelConfig() string {
 	return flannel.Config(i.cluster)
 }
 
-func (i *installer) Runtime(n model.Node) (node.Service, node.Files) {
+func (*installer) Runtime(model.Node) node.Service { return node.Service{} }
+
+func (i *installer) RuntimeTools(n model.Node) node.Files {
 	files := authoritiesOf(i.cluster.Cluster)
 	// With its own flannel, k3s has its own plugins too.
 	if i.settings.Server.Flannel == "none" {
 		files = files.With(linux.Plugins(i.cluster, n, i.picker))
 	}
-	return node.Service{}, files
+	return files
 }
 
 func (i *installer) Tools(n model.Node) node.Files {

@@ -39,11 +39,18 @@ func (i *installer) Load(images []artifact.Image) node.Task {
 
 func (*installer) Unpin(images []artifact.Image) node.Task { return node.Unpin(images) }
 
-func (i *installer) Runtime(n model.Node) (node.Service, node.Files) {
+func (i *installer) Runtime(n model.Node) node.Service {
 	if n.IsWindows() {
-		return windows.Containerd(i.cluster, n, i.picker), windows.RuntimeTools(i.cluster, n, i.picker)
+		return windows.Containerd(i.cluster, n, i.picker)
 	}
-	return linux.Containerd(i.cluster, n, i.picker), linux.RuntimeTools(i.cluster, n, i.picker)
+	return linux.Containerd(i.cluster, n, i.picker)
+}
+
+func (i *installer) RuntimeTools(n model.Node) node.Files {
+	if n.IsWindows() {
+		return windows.RuntimeTools(i.cluster, n, i.picker)
+	}
+	return linux.RuntimeTools(i.cluster, n, i.picker)
 }
 
 const (
