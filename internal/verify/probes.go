@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -177,6 +178,9 @@ func (p *probes) remove(ctx context.Context) error {
 			return await.Final(errors.New("someone else made it"))
 		case found.DeletionTimestamp == nil:
 			err = p.API.Delete(ctx, found)
+			// The cluster waits five seconds before it starts on the contents, and longer again if it then finds pods.
+			_ = p.API.DeleteAllOf(ctx, new(appsv1.DaemonSet), client.InNamespace(p.namespace))
+			_ = p.API.DeleteAllOf(ctx, new(corev1.Pod), client.InNamespace(p.namespace))
 		}
 		return cmp.Or(err, errors.New("it is still terminating"))
 	})
