@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -108,18 +109,25 @@ func (marks nodeMarks) Pending(ctx context.Context, api *kube.Reader) (changes [
 }
 
 func (marks nodeMarks) Apply(ctx context.Context, api *kube.Client) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
 	for _, n := range marks {
-		// kubeadm's join can end before the kubelet has registered.
-		err := await.Until(ctx, 3*time.Minute, func(ctx context.Context) error {
-			absent := errors.New("its kubelet has not registered it; read 'journalctl --unit kubelet' on that host")
-			if err := kube.Edit(ctx, api, kube.NamedNode(n.Name), func(live *corev1.Node) { *live, absent = *marked(n, live), nil }); err != nil {
-				return await.Final(err)
-			}
-			return absent
-		})
-		if err != nil {
-			return fmt.Errorf("the Node %s: %w", n.Name, err)
+		group.Go(func() error { return mark(ctx, api, n) })
+	}
+	return group.Wait()
+}
+
+func mark(ctx context.Context, api *kube.Client, n model.Node) error {
+	// kubeadm's join can end before the kubelet has registered.
+	err := await.Until(ctx, 3*time.Minute, func(ctx context.Context) error {
+		absent := errors.New("its kubelet has not registered it; read 'journalctl --unit kubelet' on that host")
+		if err := kube.Edit(ctx, api, kube.NamedNode(n.Name), func(live *corev1.Node) { *live, absent = *marked(n, live), nil }); err != nil {
+			return await.Final(err)
 		}
+		return absent
+	})
+	if err != nil {
+		return fmt.Errorf("the Node %s: %w", n.Name, err)
 	}
 	return nil
 }

@@ -128,7 +128,7 @@ type attempt struct {
 
 func (a *attempt) config(password string) (*ssh.ClientConfig, error) {
 	signers, locked, keyErr := a.signers(a.login)
-	known, err := knownKeys(a.login)
+	known, err := a.knownKeys(a.login)
 	if a.offered, a.locked, err = len(signers), locked, cmp.Or(keyErr, err); err != nil {
 		return nil, err
 	}

@@ -87,7 +87,8 @@ type Reader struct {
 	transport Transport
 	log       *slog.Logger
 	// lease is nil without the lock.
-	lease *lease
+	lease   *lease
+	batcher *batcher
 }
 
 // Host can change a machine.
@@ -102,7 +103,7 @@ type Host struct {
 
 // New wraps a transport. Every command goes to the log.
 func New(name string, transport Transport, log *slog.Logger) *Host {
-	return &Host{Reader: Reader{name: name, transport: transport, log: log.With("host", name)}}
+	return &Host{Reader: Reader{name: name, transport: transport, log: log.With("host", name), batcher: new(batcher)}}
 }
 
 // Name is the host's name in the cluster file.

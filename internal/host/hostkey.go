@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
@@ -20,15 +21,33 @@ type unknownKey struct{ ssh.PublicKey }
 
 func (u unknownKey) Error() string { return u.Type() + " " + ssh.FingerprintSHA256(u) }
 
-func knownKeys(login Login) (*knownhosts.HostKeyDB, error) {
-	known, err := knownhosts.NewDB(slices.DeleteFunc(slices.Clone(login.KnownHostsFiles), func(path string) bool {
-		_, err := os.Stat(path)
-		return err != nil
-	})...)
-	if err != nil {
-		return nil, &ConnectError{fmt.Sprintf("The known host keys cannot be read: %v.", err), "Correct or remove that line."}
+// knownFiles is one reading of some known_hosts files. Each connection keeps it, so a reading for each would grow with the hosts squared.
+type knownFiles struct {
+	sync.Mutex
+	// stamp is the files' sizes and times when they were read.
+	stamp string
+	keys  *knownhosts.HostKeyDB
+}
+
+func (k *Keyring) knownKeys(login Login) (*knownhosts.HostKeyDB, error) {
+	known := lazily(k, &k.known, strings.Join(login.KnownHostsFiles, "\x00"))
+	known.Lock()
+	defer known.Unlock()
+	var present []string
+	var stamp string
+	for _, path := range login.KnownHostsFiles {
+		if info, err := os.Stat(path); err == nil {
+			present, stamp = append(present, path), stamp+fmt.Sprintln(info.Size(), info.ModTime())
+		}
 	}
-	return known, nil
+	if known.keys == nil || known.stamp != stamp {
+		keys, err := knownhosts.NewDB(present...)
+		if err != nil {
+			return nil, &ConnectError{fmt.Sprintf("The known host keys cannot be read: %v.", err), "Correct or remove that line."}
+		}
+		known.keys, known.stamp = keys, stamp
+	}
+	return known.keys, nil
 }
 
 // judgeKey refuses a changed key whatever StrictHostKeyChecking says, as Slipway is about to send the cluster's keys.

@@ -27,6 +27,7 @@ type Keyring struct {
 	opened   map[string]*openedKey
 	secrets  map[secretKey]*secret
 	bastions map[string]*bastion
+	known    map[string]*knownFiles
 	// trusting is held while the user judges a host key.
 	trusting sync.Mutex
 }

@@ -2,8 +2,6 @@ package host
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -99,18 +97,16 @@ func (r Reader) Look(ctx context.Context, questions ...Question) (Answers, error
 
 // Survey is Read and Look in one round trip. Windows answers no Question.
 func (r Reader) Survey(ctx context.Context, paths []string, questions []Question) (Texts, Answers, error) {
-	args := slices.Clone(paths)
+	items := itemsOf(readItem, paths...)
 	for _, question := range questions {
-		args = append(args, question.script)
+		items = append(items, itemsOf(askItem, question.script)...)
 	}
-	// The count tells paths from scripts, so that no path is ever run.
-	body := fmt.Sprintf(`turn=$((turn + 1)); ask() { eval "$f"; }; if [ "$turn" -le %d ]; then %s; else set +eu; ask 2>/dev/null; fi`, len(paths), readBody)
 	var parts []string
 	var err error
 	if r.Windows {
 		parts, err = r.askForEach(ctx, "Read-Files", paths)
 	} else {
-		parts, err = r.askEach(ctx, "read the host", body, args)
+		parts, err = r.find(ctx, items)
 	}
 	texts, answers := Texts{}, Answers{}
 	for i, part := range parts {
@@ -122,8 +118,6 @@ func (r Reader) Survey(ctx context.Context, paths []string, questions []Question
 	}
 	return texts, answers, err
 }
-
-const readBody = `if [ -e "$f" ]; then printf +; fi; if [ -f "$f" ]; then cat <"$f"; fi`
 
 // PublicParts is AskCertificates for other files.
 func (r Reader) PublicParts(ctx context.Context, paths ...string) (string, error) {

@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -24,21 +23,6 @@ func (r Reader) askEither(ctx context.Context, script Command, function string) 
 		return r.askForText(ctx, function, script.values...)
 	}
 	return r.ask(ctx, script)
-}
-
-// askEach runs a script's body for each argument as $f, and returns what it printed for each.
-// A random mark parts them, which costs the host no process.
-func (r Reader) askEach(ctx context.Context, name, body string, args []string) ([]string, error) {
-	mark := rand.Text()
-	output, err := r.ask(ctx, Script(name, `mark=$1 turn=0; shift; printf %s "$mark"; for f; do `+body+`; printf %s "$mark"; done`, append([]string{mark}, args...)...))
-	parts := strings.Split(output, mark)
-	if err == nil && len(parts) != len(args)+2 {
-		err = fmt.Errorf("%s: the answer is cut short", name)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return parts[1 : len(parts)-1], nil
 }
 
 // Texts is the content of files, by path. What exists and is no plain file is there and empty.
@@ -77,8 +61,7 @@ func (r Reader) Stat(ctx context.Context, paths ...string) ([]FileState, error) 
 	if r.Windows {
 		return r.statOnWindows(ctx, paths)
 	}
-	lines, err := r.askEach(ctx, "digest files", `if [ -f "$f" ]; then stamp=$(stat -Lc `+stampForm+` "$f") known=; { read -r known <`+Quote(DigestFolder)+`/"${f##*/}"; } 2>/dev/null || true; `+
-		`if [ "${known% *}" = "$stamp" ]; then sum=${known##* }; else sum=$(sha256sum <"$f"); fi; printf "%s %s" "${stamp%% *}" "$sum"; fi`, paths)
+	lines, err := r.find(ctx, itemsOf(statItem, paths...))
 	if err != nil {
 		return nil, err
 	}
@@ -105,24 +88,18 @@ func (r Reader) Unit(ctx context.Context, name string) (Unit, error) {
 		units, err := askFor[Unit](ctx, r, "Get-Unit", name)
 		return cmp.Or(units...), err
 	}
-	output, err := r.ask(ctx, Program("systemctl", "show", "--property=ActiveState,UnitFileState", name))
+	output, err := r.findOne(ctx, unitItem, name)
 	return Unit{strings.Contains(output, "ActiveState=active\n"), strings.Contains(output, "UnitFileState=enabled\n")}, err
 }
 
-// Images gives the digest of each image that Kubernetes has on the host. It has none while containerd is down.
-func (r Reader) Images(ctx context.Context) (map[string]digest.Digest, error) {
-	return r.images(ctx)
-}
-
-func (r Reader) images(ctx context.Context, labels ...string) (map[string]digest.Digest, error) {
-	output, err := r.askEither(ctx, Script("list images", `if systemctl is-active --quiet containerd; then ctr --namespace k8s.io images list ${1:+"labels.\"$1\"==true"}; fi`, labels...), "Get-Images")
-	images := map[string]digest.Digest{}
-	for line := range strings.Lines(output) {
-		if fields := strings.Fields(line); len(fields) > 2 && fields[0] != "REF" {
-			images[fields[0]] = digest.Digest(fields[2])
-		}
+// Images names the images of Kubernetes that pass one of some filters of containerd's, which hold no space.
+// There are none while containerd is down. A full list would take several times as long, as it adds up sizes.
+func (r Reader) Images(ctx context.Context, filters ...string) ([]string, error) {
+	if r.Windows {
+		return askFor[string](ctx, r, "Get-Images", filters...)
 	}
-	return images, err
+	output, err := r.findOne(ctx, imagesItem, strings.Join(filters, " "))
+	return strings.Fields(output), err
 }
 
 // Journal is the last lines that a unit logged.
@@ -199,11 +176,3 @@ func (r Reader) Packages(ctx context.Context, debs bool, names ...string) ([]str
 func (r Reader) Disk(ctx context.Context, folder string) (string, error) {
 	return r.ask(ctx, Script("measure "+folder, `d=$1; while [ ! -e "$d" ]; do d=$(dirname "$d"); done; stat -fc '%n %S %b %a %c %d' "$d"`, folder))
 }
-
-// PinnedImages gives the digest of each name of an image that Slipway has loaded and pinned.
-func (r Reader) PinnedImages(ctx context.Context) (map[string]digest.Digest, error) {
-	return r.images(ctx, ImageLabel)
-}
-
-// ImageLabel marks the images that Slipway has pinned.
-const ImageLabel = "slipway/pinned"

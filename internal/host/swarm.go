@@ -112,6 +112,9 @@ func (s *Swarm) seatsOf(sum digest.Digest) chan *Host {
 	return s.seats[sum]
 }
 
+// offerScript has the server find the file $1 as $2.
+const offerScript = `[ "$1" = "$2" ] || ln -sf "$1" "$2"`
+
 // share gets a file from wherever a seat is free, and then offers it.
 func (h *Host) share(ctx context.Context, u Upload) error {
 	seats := h.member.seatsOf(u.Digest)
@@ -135,12 +138,10 @@ func (h *Host) share(ctx context.Context, u Upload) error {
 			offer(nil)
 			return err
 		}
+		err = h.RunAll(ctx, Script("offer "+u.Path, offerScript, u.Path, SharedPath(u.Digest)))
 	} else {
 		err = h.fetch(ctx, from, u)
 		offer(from)
-	}
-	if shared := SharedPath(u.Digest); err == nil && u.Path != shared {
-		err = h.RunAll(ctx, Program("ln", "-sf", u.Path, shared))
 	}
 	if err != nil {
 		h.giveUpSharing(err)
@@ -153,7 +154,7 @@ func (h *Host) share(ctx context.Context, u Upload) error {
 }
 
 func (h *Host) fetch(ctx context.Context, from *Host, u Upload) error {
-	write := Script("", `memory=$4; `+writeScript+`; `+remember, path.Dir(u.Path), u.Path, fmt.Sprintf("%o", u.Mode), DigestFolder)
+	write := Script("", `memory=$4; `+writeScript+`; `+remember+`set -- "$2" "$5"; `+offerScript, path.Dir(u.Path), u.Path, fmt.Sprintf("%o", u.Mode), DigestFolder, SharedPath(u.Digest))
 	args := []string{"bash", "-c", swarmScript, "swarm", "fetch", from.member.address.String(), fmt.Sprint(SwarmPort), u.Digest.Encoded(), fmt.Sprint(u.Size)}
 	return h.RunAll(ctx, Command{Name: "fetch " + u.Path + " from " + from.name, Args: append(args, write.Args...)})
 }

@@ -178,11 +178,18 @@ func (files Files) Apply(ctx context.Context, machine *host.Host) error {
 	return writeAll(ctx, machine, differences)
 }
 
-func writeAll(ctx context.Context, machine *host.Host, differences []difference) error {
+// writeAll changes no file before it has sent first.
+func writeAll(ctx context.Context, machine *host.Host, differences []difference, first ...host.Upload) error {
 	if err := claim(ctx, machine, differences); err != nil {
 		return err
 	}
-	var uploads []host.Upload
+	uploads := first
+	if slices.ContainsFunc(differences, difference.replacesProgram) {
+		if err := machine.WriteAll(ctx, first...); err != nil {
+			return err
+		}
+		uploads = nil
+	}
 	for _, entry := range differences {
 		if promoted, err := entry.promote(ctx, machine); err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed" // for the script
 	"io"
-	"maps"
 	"slices"
 	"strings"
 
@@ -27,11 +26,15 @@ type Images struct {
 }
 
 func (t Images) missing(ctx context.Context, machine host.Reader) ([]artifact.Image, error) {
-	present, err := machine.Images(ctx)
+	var filters []string
+	for _, image := range t.Images {
+		filters = append(filters, "name=="+image.Reference+",target.digest=="+image.Manifest.Digest.String())
+	}
+	present, err := machine.Images(ctx, filters...)
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(t.Images), func(i artifact.Image) bool { return present[i.Reference] == i.Manifest.Digest }), nil
+	return slices.DeleteFunc(slices.Clone(t.Images), func(i artifact.Image) bool { return slices.Contains(present, i.Reference) }), nil
 }
 
 // Pending implements Task.
@@ -40,10 +43,11 @@ func (t Images) Pending(ctx context.Context, machine host.Reader) ([]plan.Change
 	return ImageChanges(missing), err
 }
 
-const pinned = "io.cri-containerd.pinned="
+// ownLabel marks the images that Slipway has pinned.
+const pinned, ownLabel = "io.cri-containerd.pinned=", "slipway/pinned"
 
 // An adopted host may have a containerd 1.x, which cannot pin.
-const importScript = `if ctr images import --help | grep -qe --label; then set -- --local --label ` + pinned + `pinned --label ` + host.ImageLabel + `=true; fi; ` +
+const importScript = `if ctr images import --help | grep -qe --label; then set -- --local --label ` + pinned + `pinned --label ` + ownLabel + `=true; fi; ` +
 	`exec ctr --namespace k8s.io images import "$@" -`
 
 // Apply implements Task.
@@ -88,14 +92,12 @@ func (t Images) Blobs() ([]artifact.Blob, error) { return artifact.ImageBlobs(t.
 // Unpin is the Task of letting the kubelet collect the images that Slipway loaded, but for these.
 type Unpin []artifact.Image
 
-func (u Unpin) find(ctx context.Context, machine host.Reader) (names []string, err error) {
-	present, err := machine.PinnedImages(ctx)
-	for _, name := range slices.Sorted(maps.Keys(present)) {
-		if !slices.ContainsFunc(u, func(i artifact.Image) bool { return i.Manifest.Digest == present[name] }) {
-			names = append(names, name)
-		}
+func (u Unpin) find(ctx context.Context, machine host.Reader) ([]string, error) {
+	filter := `labels."` + ownLabel + `"==true`
+	for _, image := range u {
+		filter += ",target.digest!=" + image.Manifest.Digest.String()
 	}
-	return names, err
+	return machine.Images(ctx, filter)
 }
 
 // Pending implements Task.
@@ -113,5 +115,5 @@ func (u Unpin) Apply(ctx context.Context, machine *host.Host) error {
 	if err != nil {
 		return err
 	}
-	return machine.RunAll(ctx, host.Script("unpin images", `for name; do ctr --namespace k8s.io images label "$name" `+pinned+` `+host.ImageLabel+`= >/dev/null; done`, names...).Or(imagesLibrary, "Unlock-Images"))
+	return machine.RunAll(ctx, host.Script("unpin images", `for name; do ctr --namespace k8s.io images label "$name" `+pinned+` `+ownLabel+`= >/dev/null; done`, names...).Or(imagesLibrary, "Unlock-Images"))
 }

@@ -41,11 +41,19 @@ func (s Service) refresh() string {
 
 // Pending implements Task.
 func (s Service) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
-	changes, err := s.Files.Pending(ctx, machine)
-	if err != nil {
-		return nil, err
-	}
-	present, err := machine.Read(ctx, append([]string{s.staleMark(), s.Condition}, s.Obsolete...)...)
+	var changes []plan.Change
+	var present host.Texts
+	var unit host.Unit
+	err := Together(func() (err error) {
+		changes, err = s.Files.Pending(ctx, machine)
+		return err
+	}, func() (err error) {
+		present, err = machine.Read(ctx, append([]string{s.staleMark(), s.Condition}, s.Obsolete...)...)
+		return err
+	}, func() (err error) {
+		unit, err = machine.Unit(ctx, s.Unit)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +62,6 @@ func (s Service) Pending(ctx context.Context, machine host.Reader) ([]plan.Chang
 			changes = append(changes, plan.Change{Action: plan.Delete, Subject: path})
 		}
 	}
-	unit, err := machine.Unit(ctx, s.Unit)
 	stale := len(changes) > 0 || present.Has(s.staleMark())
 	if !unit.Enabled {
 		changes = append(changes, plan.Change{Action: plan.Run, Subject: "enable " + s.Unit})
@@ -65,7 +72,7 @@ func (s Service) Pending(ctx context.Context, machine host.Reader) ([]plan.Chang
 	case !unit.Active && (s.Condition == "" || present.Has(s.Condition)):
 		changes = append(changes, plan.Change{Action: plan.Run, Subject: "start " + s.Unit})
 	}
-	return changes, err
+	return changes, nil
 }
 
 const startScript = `mark=$1 unit=$2 refresh=$3 start=$4; shift 4; for f; do if [ -e "$f" ]; then mkdir -p "${mark%/*}"; touch "$mark"; rm "$f"; fi; done; ` +
@@ -89,10 +96,7 @@ func (s Service) Restart() host.Command {
 func (s Service) Apply(ctx context.Context, machine *host.Host) error {
 	differences, err := s.differences(ctx, machine.Reader)
 	if err == nil && len(differences) > 0 {
-		err = machine.WriteText(ctx, s.staleMark(), 0o644, "")
-	}
-	if err == nil {
-		err = writeAll(ctx, machine, differences)
+		err = writeAll(ctx, machine, differences, host.TextUpload(s.staleMark(), 0o644, ""))
 	}
 	if err == nil {
 		_, err = machine.Run(ctx, host.Script("start "+s.Unit, startScript, slices.Concat([]string{s.staleMark(), s.Unit}, s.commands(), s.Obsolete)...).Or(serviceLibrary, "Start-Own"))

@@ -5,6 +5,8 @@ import (
 	"context"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -51,6 +53,15 @@ type Renderer interface {
 // Carrier is a Task that sends artifacts to its machine.
 type Carrier interface {
 	Blobs() ([]artifact.Blob, error)
+}
+
+// Together is for questions to one machine, which then share a round trip.
+func Together(questions ...func() error) error {
+	var group errgroup.Group
+	for _, ask := range questions {
+		group.Go(ask)
+	}
+	return group.Wait()
 }
 
 // ImageChanges are those of loading some images.

@@ -79,7 +79,7 @@ func (g *Graph) ChangeCount() (count int) {
 	return count
 }
 
-// Inspect asks every step what is pending, at most limit at a time.
+// Inspect asks every step what is pending, on at most limit hosts at a time. A host's steps ask together, so that they can share round trips.
 func (g *Graph) Inspect(ctx context.Context, limit int) error {
 	var always, needed []*Step
 	for _, step := range g.steps {
@@ -101,12 +101,25 @@ func (g *Graph) Inspect(ctx context.Context, limit int) error {
 }
 
 func inspect(ctx context.Context, limit int, steps []*Step) error {
+	var hosts []string
+	byHost := map[string][]*Step{}
+	for _, step := range slices.DeleteFunc(steps, func(s *Step) bool { return s.Pending == nil }) {
+		if byHost[step.Host] == nil {
+			hosts = append(hosts, step.Host)
+		}
+		byHost[step.Host] = append(byHost[step.Host], step)
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(limit)
+	for _, host := range hosts {
+		group.Go(func() error { return inspectTogether(ctx, byHost[host]) })
+	}
+	return group.Wait()
+}
+
+func inspectTogether(ctx context.Context, steps []*Step) error {
+	group, ctx := errgroup.WithContext(ctx)
 	for _, step := range steps {
-		if step.Pending == nil {
-			continue
-		}
 		group.Go(func() (err error) {
 			if step.changes, err = step.Pending(ctx); err != nil {
 				return &Failure{Step: step, Err: err}

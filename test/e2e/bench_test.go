@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -15,15 +16,38 @@ func BenchmarkBlankHosts(b *testing.B) { benchmarkLook(b, demoSite(b).up(), "che
 
 // BenchmarkDemo shares one cluster of three control-plane hosts and three workers.
 func BenchmarkDemo(b *testing.B) {
-	s := demoSite(b).up()
-	if s.onLAN(program, "status").code != 0 {
+	const last = "  - {name: w3, address: 192.168.64.23, role: worker}\n"
+	s := demoSite(b)
+	grow := func() func() {
+		return s.edit("cluster.yaml", last, last+"  - {name: w4, address: 192.168.64.24, role: worker}\n")
+	}
+	shrink := grow()
+	s.up()
+	if shrink(); s.onLAN(program, "status").code != 0 {
 		s.slipway(0, "apply")
 	}
 	s.saveKubeconfig()
-	for _, args := range [][]string{{"doctor"}, append(slices.Clone(byKubeconfig), "--no-probes"), byKubeconfig} {
+	for _, args := range [][]string{{"plan", "--exit-code"}, {"doctor"}, append(slices.Clone(byKubeconfig), "--no-probes"), byKubeconfig} {
 		benchmarkLook(b, s, args...)
 	}
+	b.Run("add a worker", func(b *testing.B) { benchmarkGrowth(b, site{b, s.folder, s.transcript}, grow) })
 	b.Run("failover", func(b *testing.B) { benchmarkFailover(b, s) })
+}
+
+// benchmarkGrowth times the apply that adds w4, to its exit and to the start of its verify.
+func benchmarkGrowth(b *testing.B, s site, grow func() (shrink func())) {
+	var whole, ready []time.Duration
+	for b.Loop() {
+		s.lab("wipe", "w4")
+		s.tool(".", "sync")
+		shrink, begun := grow(), time.Now()
+		s.expect(0, s.applyUntil("^Verifying", func(*os.Process) { ready = append(ready, time.Since(begun)) }), nil)
+		whole = append(whole, time.Since(begun))
+		shrink()
+		s.slipway(0, "apply", "--prune")
+	}
+	reportTimes(b, whole)
+	b.ReportMetric(slices.Sorted(slices.Values(ready))[len(ready)/2].Seconds(), "median-ready-s")
 }
 
 func reportTimes(b *testing.B, times []time.Duration) {

@@ -27,6 +27,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/slipway-k8s/slipway/internal/host"
 )
 
 // fleet is simulated hosts, each behind an SSH server of its own on loopback. They share a real API server.
@@ -171,7 +173,7 @@ func (m *simulated) run(args []string, in *bufio.Reader, out io.Writer) error {
 		_, err := io.Copy(io.Discard, in)
 		return err
 	case is("ends of a Swarm"):
-		return m.fetch(m.hosts[args[5]], args[7], args[len(args)-3], args[len(args)-2])
+		return m.fetch(m.hosts[args[5]], args[7], args[len(args)-4], args[len(args)-3])
 	case is("count_bytes"):
 		return m.receive(args[6:], in)
 	case is("images import") && len(args) > 4:
@@ -190,19 +192,13 @@ func (m *simulated) run(args []string, in *bufio.Reader, out io.Writer) error {
 	case is("id -u"):
 		fmt.Fprintln(out, 0)
 	case is(`printf %s "$mark"`):
-		m.answerEach(args[2], args[4], args[5:], out)
-	case is("systemctl show") && m.units[args[3]]:
-		fmt.Fprint(out, "ActiveState=active\nUnitFileState=enabled\n")
-	case is("images list"):
-		for name, sum := range m.images {
-			fmt.Fprintln(out, name, "manifest", sum)
-		}
+		m.answerEach(args[4], args[6:], out)
 	case is("systemctl daemon-reload"):
 		m.units[args[5]] = true
 		delete(m.texts, args[4])
 	case is("ln -sf"):
-		m.files[args[3]], m.texts[args[3]] = m.files[args[2]], m.texts[args[2]]
-	case is("systemctl show"), is("ledger="), is("modprobe"), is("echo 1 >"):
+		m.files[args[5]], m.texts[args[5]] = m.files[args[4]], m.texts[args[4]]
+	case is("ledger="), is("modprobe"):
 	default:
 		return fmt.Errorf("the simulation does not know %q", args)
 	}
@@ -216,8 +212,8 @@ func (c counter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// answerEach is for a survey, or for the state of files.
-func (m *simulated) answerEach(script, mark string, items []string, out io.Writer) {
+// answerEach is for a batch of questions.
+func (m *simulated) answerEach(mark string, items []string, out io.Writer) {
 	answers := map[string]string{
 		"uname -m": "x86_64", "kernel/hostname": m.name, "nproc": "4", "stat -fc": strings.Repeat("/var/lib 4096 13000000 10000000 3000000 2900000\n", 3),
 		"-details address": fmt.Sprintf(`[{"ifname": "eth0", "address": %q, "mtu": 1500, "addr_info": [{"family": "inet", "local": %q, "prefixlen": 16, "scope": "global"}]}]`, m.name, m.address),
@@ -225,13 +221,26 @@ func (m *simulated) answerEach(script, mark string, items []string, out io.Write
 	}
 	text := mark
 	for _, item := range items {
-		if content, exists := m.texts[item]; strings.Contains(script, "sha256sum") {
-			text += m.files[item]
-		} else if exists {
-			text += "+" + content
-		} else {
+		switch kind, subject, _ := strings.Cut(item, ":"); kind {
+		case "read":
+			if content, exists := m.texts[subject]; exists {
+				text += "+" + content
+			}
+		case "stat":
+			text += m.files[subject]
+		case "unit":
+			if m.units[subject] {
+				text += "ActiveState=active\nUnitFileState=enabled\n"
+			}
+		case "images":
+			for name, sum := range m.images {
+				if strings.Contains(subject, "name=="+name+",target.digest=="+sum) {
+					text += name + "\n"
+				}
+			}
+		case "ask":
 			for piece, answer := range answers {
-				if strings.Contains(item, piece) && !strings.HasPrefix(item, "/") {
+				if strings.Contains(subject, piece) {
 					text += answer
 				}
 			}
@@ -275,6 +284,7 @@ func (m *simulated) fetch(peer *simulated, sum, path, mode string) error {
 		return fmt.Errorf("%s does not offer %s", peer.name, sum)
 	}
 	m.store(path, mode, sum, content)
+	m.store(host.SharedPath(digest.NewDigestFromEncoded(digest.SHA256, sum)), mode, sum, content)
 	return nil
 }
 

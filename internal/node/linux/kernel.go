@@ -55,11 +55,15 @@ func switchPaths() (paths []string) {
 
 // Pending implements node.Task.
 func (k Kernel) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
-	changes, err := k.files().Pending(ctx, machine)
-	if err != nil {
-		return nil, err
-	}
-	values, err := machine.Read(ctx, switchPaths()...)
+	var changes []plan.Change
+	var values host.Texts
+	err := node.Together(func() (err error) {
+		changes, err = k.files().Pending(ctx, machine)
+		return err
+	}, func() (err error) {
+		values, err = machine.Read(ctx, switchPaths()...)
+		return err
+	})
 	for _, path := range slices.DeleteFunc(switchPaths(), func(path string) bool { return values[path] == "1\n" }) {
 		changes = append(changes, plan.Change{Action: plan.Run, Subject: "set " + path + " to 1"})
 	}
@@ -69,10 +73,8 @@ func (k Kernel) Pending(ctx context.Context, machine host.Reader) ([]plan.Change
 // Apply implements node.Task.
 func (k Kernel) Apply(ctx context.Context, machine *host.Host) error {
 	// modprobe can fail for what is built in, and always does in a container. What is really missing shows next.
-	if _, err := machine.Run(ctx, host.Script("load modules", `for module; do modprobe "$module" || true; done`, k.modules...)); err != nil {
-		return err
-	}
-	if _, err := machine.Run(ctx, host.Script("turn forwarding on", `for f; do echo 1 >"$f"; done`, switchPaths()...)); err != nil {
+	script := `for module; do modprobe "$module" || true; done; for f in ` + strings.Join(switchPaths(), " ") + `; do echo 1 >"$f"; done`
+	if _, err := machine.Run(ctx, host.Script("load modules and turn forwarding on", script, k.modules...)); err != nil {
 		return fmt.Errorf("%w\nThe kernel needs br_netfilter. Install its modules, or load it on the machine that runs this container", err)
 	}
 	return k.files().Apply(ctx, machine)
