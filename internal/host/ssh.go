@@ -105,6 +105,11 @@ func (d *detachable) Write(p []byte) (int, error) {
 	return d.w.Write(p)
 }
 
+// ReadFrom has a smaller buffer than io.Copy's, as every host has sessions that idle for the whole run.
+func (d *detachable) ReadFrom(r io.Reader) (int64, error) {
+	return io.CopyBuffer(struct{ io.Writer }{d}, r, make([]byte, 4<<10))
+}
+
 func (d *detachable) detach() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
