@@ -77,10 +77,11 @@ func TestMishaps(t *testing.T) {
 		return func(*os.Process) { _, _ = s.try(host, `kill $(pgrep -f '^sshd(-session)?: \w+(@notty)?$')`) } // it ends this session too
 	}
 	s.step("the disk fills during a create, and SSH is cut during the next", func(s site) {
-		s.sh("w1", "mkdir -p /usr/local/bin; mount -t tmpfs -o size=120m small /usr/local/bin")
-		s.contains(s.slipway(1, "apply").stderr, "w1: ", "No space left on device")
-		s.equal(s.sh("w1", "ls -A /usr/local/bin | grep -c '^.slipway' || true"), "0")
-		s.sh("w1", "mount -o remount,size=1g /usr/local/bin")
+		s.sh("cp1", "mkdir -p /usr/local/bin; mount -t tmpfs -o size=120m small /usr/local/bin")
+		s.sh("w1", "mkdir -p /usr/local/bin; mount -t tmpfs -o size=1g small /usr/local/bin")
+		s.contains(s.slipway(1, "apply").stderr, "cp1: ", "No space left on device")
+		s.equal(s.sh("cp1", "ls -A /usr/local/bin | grep -c '^.slipway' || true"), "0")
+		s.sh("cp1", "mount -o remount,size=1g /usr/local/bin")
 		cut := s.applyUntil(`cp1: Create the control plane \.\.\.`, func(p *os.Process) {
 			s.awaitOn("cp1", "pgrep -f '^kubeadm init'")
 			hangUp("cp1")(p)
