@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/cluster"
@@ -23,35 +21,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/validate"
 )
 
-// downloads shows its progress on standard error, which no report uses.
-func (a *app) downloads(file *spec.Cluster) *download.Client {
-	folder, _ := os.UserCacheDir() // with none it is below the working folder
-	folder = filepath.Join(cmp.Or(os.Getenv("SLIPWAY_CACHE"), filepath.Join(folder, "slipway")), "downloads", "v1")
-	return download.New(file, folder, &ui.Downloads{Out: a.stderr, Terminal: term.IsTerminal(int(os.Stderr.Fd()))})
-}
-
-// supplier is the bundle, or downloads when that is nil.
-func (a *app) supplier(file *spec.File, bundle *artifact.Bundle) artifact.Supplier {
-	if bundle != nil {
-		return bundle
-	}
-	return a.downloads(&file.Cluster)
-}
-
-// mayBuild ends the command unless this Slipway has all that the file asks for.
-func (a *app) mayBuild(file *spec.File, output format) error {
-	return a.stopOnError(append(cluster.Unsupported(file), validate.Passwords(file)...), output)
-}
-
 func (a *app) bundleCommand() *cobra.Command {
 	return group("bundle", "Pack everything that a cluster needs into one file, for an air gap", a.bundleCreate(), a.bundleList(), a.bundlePush())
-}
-
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	parent := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
-	parent.AddCommand(commands...)
-	parent.Example, _, _ = strings.Cut(commands[0].Example, "\n")
-	return parent
 }
 
 func (a *app) bundleCreate() *cobra.Command {
@@ -151,19 +122,6 @@ func withWholeBundle(path string, work func(*artifact.Source) error) error {
 		}
 		return work(&bundle.Source)
 	})
-}
-
-// withOptionalBundle gives work nil when there is no path.
-func withOptionalBundle(path string, work func(*artifact.Bundle) error) error {
-	if path == "" {
-		return work(nil)
-	}
-	bundle, err := artifact.OpenBundle(path)
-	if err != nil {
-		return err
-	}
-	defer bundle.Close()
-	return work(bundle)
 }
 
 func (a *app) bundleList() *cobra.Command {

@@ -103,20 +103,15 @@ func (a *app) cniCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if request.Supplier = a.downloads(new(spec.Cluster)); *bundle != "" {
-			opened, err := artifact.OpenBundle(*bundle)
+		return withOptionalBundle(*bundle, func(bundle *artifact.Bundle) error {
+			request.Supplier = a.supplier(new(spec.File), bundle)
+			made, err := cluster.Outside{API: api}.AddNetwork(command.Context(), request)
 			if err != nil {
 				return err
 			}
-			defer opened.Close()
-			request.Supplier = opened
-		}
-		made, err := cluster.Outside{API: api}.AddNetwork(command.Context(), request)
-		if err != nil {
-			return err
-		}
-		ui.Plan(a.stdout, made.Graph.Steps(), ui.Brief)
-		return made.Run(command.Context(), ui.Lines(a.stdout))
+			ui.Plan(a.stdout, made.Graph.Steps(), ui.Brief)
+			return made.Run(command.Context(), ui.Lines(a.stdout))
+		})
 	})
 	return command
 }

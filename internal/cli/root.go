@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -59,4 +60,12 @@ func (a *app) commands() []*cobra.Command {
 		a.hostsCommand(), a.managerCommand(), a.agentCommand(), a.cniCommand(),
 		a.bundleCommand(), a.importCommand(), a.versionCommand(), a.versionsCommand(),
 	}, a.labCommands()...)
+}
+
+// group is a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	parent := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
+	parent.AddCommand(commands...)
+	parent.Example, _, _ = strings.Cut(commands[0].Example, "\n")
+	return parent
 }
