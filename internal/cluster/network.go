@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/spec"
@@ -31,23 +32,14 @@ func (o Outside) AddNetwork(ctx context.Context, request Request) (*Plan, error)
 	if !runs && slices.ContainsFunc(live.Nodes(), isReady) {
 		return nil, errors.New("a node is ready, so the cluster has a pod network already, and a second would break it")
 	}
-	dry := new(artifact.Picker)
-	if _, err := network.Build(cluster, dry); err != nil {
-		return nil, err
-	}
-	wants := artifact.Wants{Components: dry.Asked(), Versions: map[spec.Component]spec.Version{spec.ComponentKubernetes: live.Version}}
+	wants := artifact.Wants{Versions: map[spec.Component]spec.Version{spec.ComponentKubernetes: live.Version}}
 	for _, node := range live.Nodes() {
 		if platform := artifact.Platform("linux/" + node.Status.NodeInfo.Architecture); !slices.Contains(wants.Platforms, platform) {
 			wants.Platforms = append(wants.Platforms, platform)
 		}
 	}
-	source, err := request.Supplier.Supply(ctx, wants)
+	built, err := withArtifacts(ctx, request.Supplier, wants, func(picker *artifact.Picker) (addon.Addon, error) { return network.Build(cluster, picker) })
 	if err != nil {
-		return nil, err
-	}
-	picker := &artifact.Picker{Source: source}
-	built, err := network.Build(cluster, picker)
-	if err := cmp.Or(picker.Err(), err); err != nil {
 		return nil, err
 	}
 	g := &build{graph: (&Site{api: o.API}).newGraph(request)}

@@ -60,28 +60,19 @@ func (p *Pooled) Check(ctx context.Context, request Request) rules.Findings {
 
 // Prepare plans all that apply does to a host before it joins.
 func (p *Pooled) Prepare(ctx context.Context, request Request) (*Plan, error) {
-	prepare := func(picker *artifact.Picker) (*build, error) {
+	wants := artifact.Wants{Versions: versionsOf(p.site.file, p.Model.Version), Platforms: []artifact.Platform{p.Facts().Platform()}}
+	g, err := withArtifacts(ctx, request.Supplier, wants, func(picker *artifact.Picker) (*build, error) {
 		g, err := p.site.newBuild(p.Model, picker, request)
 		if err != nil {
-			return nil, cmp.Or(picker.Err(), err)
+			return nil, err
 		}
 		g.prepareAll()
-		return g, cmp.Or(picker.Err(), errors.Join(g.errs...))
-	}
-	dry, err := prepare(new(artifact.Picker))
+		return g, errors.Join(g.errs...)
+	})
 	if err != nil {
 		return nil, err
 	}
-	wants := artifact.Wants{Components: dry.picker.Asked(), Versions: versionsOf(p.site.file, p.Model.Version), Platforms: []artifact.Platform{p.Facts().Platform()}}
-	source, err := request.Supplier.Supply(ctx, wants)
-	if err != nil {
-		return nil, err
-	}
-	g, err := prepare(&artifact.Picker{Source: source, Versions: wants.Versions})
-	if err != nil {
-		return nil, err
-	}
-	return g.finish(ctx, &Plan{Version: p.Model.Version, source: source})
+	return g.finish(ctx, &Plan{Version: p.Model.Version, source: g.picker.Source})
 }
 
 // Wipe plans what reset does to a host, for whichever pod network it has had. made is what else its bootstrap has left.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -53,6 +54,22 @@ func (s *Site) supply(ctx context.Context, supplier artifact.Supplier, version s
 	}
 	source, err := supplier.Supply(ctx, wants)
 	return &artifact.Picker{Source: source, Versions: wants.Versions}, err
+}
+
+// withArtifacts calls describe twice: with no source, to learn which components it picks, and then with those.
+func withArtifacts[Result any](ctx context.Context, supplier artifact.Supplier, wants artifact.Wants, describe func(*artifact.Picker) (Result, error)) (none Result, _ error) {
+	dry := new(artifact.Picker)
+	if _, err := describe(dry); err != nil {
+		return none, err
+	}
+	wants.Components = dry.Asked()
+	source, err := supplier.Supply(ctx, wants)
+	if err != nil {
+		return none, err
+	}
+	picker := &artifact.Picker{Source: source, Versions: wants.Versions}
+	result, err := describe(picker)
+	return result, cmp.Or(picker.Err(), err)
 }
 
 // Gather gets all that a file needs on some platforms, with the images of its manifests and charts. It needs no host.
