@@ -2,11 +2,14 @@
 # Server 2025 lists, and keeps its state in /var/lib/windows. Services are units of systemd, and the virtual switch is flannel's link.
 $ErrorActionPreference = 'Stop'
 $State = '/var/lib/windows'
+# Programs get their arguments as 5.1 passes them, which loses quotes.
+$global:PSNativeCommandArgumentPassing = 'Legacy'
 
 function Get-State($Name) { if ([IO.File]::Exists("$State/$Name")) { [IO.File]::ReadAllLines("$State/$Name") } }
 
 function Use-System {
     $program, $rest = $args
+    $PSNativeCommandArgumentPassing = 'Standard'
     $output = & $program @($rest) 2>&1
     if ($LASTEXITCODE) { throw "$output" }
     $output

@@ -24,9 +24,8 @@ function Get-Unit($Name) {
 
 # It has none while containerd is down. A label is looked for in the lines, as 5.1 would drop a filter's quotes.
 function Get-Images {
-    # Windows PowerShell drops the quotes in a program's arguments unless they are escaped. The variable makes later ones do the same.
-    $PSNativeCommandArgumentPassing = 'Legacy'
-    $filters = @($args | ForEach-Object { $_.Replace('"', '\"') })
+    # Windows PowerShell drops the quotes in a program's arguments unless they are escaped.
+    $filters = @($args | ForEach-Object { $_ -replace '"', '\"' })
     try { Invoke-Native (Get-Local /k/ctr.exe) --namespace k8s.io images list --quiet @filters | Where-Object { $_ -notmatch '\s' } } catch { return }
 }
 
