@@ -123,7 +123,8 @@ func (g *graph) health(ctx context.Context, m *machine, also func(*corev1.Node) 
 	}
 	api, node := g.site.reader(), kube.NamedNode(m.Name)
 	// A Node stays ready for most of a minute after its kubelet has died.
-	if _, err := api.KubeletSettings(ctx, m.Name); err != nil {
+	running, err := api.KubeletPods(ctx, m.Name)
+	if err != nil {
 		return fmt.Errorf("its kubelet does not answer: %w", err)
 	}
 	if err := api.Get(ctx, client.ObjectKeyFromObject(node), node); err != nil {
@@ -142,12 +143,26 @@ func (g *graph) health(ctx context.Context, m *machine, also func(*corev1.Node) 
 		return errors.New("it is not ready: " + reason)
 	}
 	pods, err := api.PodsOn(ctx, m.Name)
-	for _, pod := range pods {
-		if pod.Spec.PriorityClassName == "system-node-critical" && !kube.PodReady(&pod) {
+	return cmp.Or(err, criticalPodsRun(pods, running))
+}
+
+// criticalPodsRun asks the kubelet too about a static pod. One of another release starts those anew, while the API still shows them ready.
+func criticalPodsRun(inAPI, atKubelet []corev1.Pod) error {
+	for _, pod := range inAPI {
+		if pod.Spec.PriorityClassName != "system-node-critical" {
+			continue
+		}
+		if !kube.PodReady(&pod) {
 			return errors.New(kube.TroubleOf(&pod).Text)
 		}
+		runs := func(own corev1.Pod) bool {
+			return own.Namespace == pod.Namespace && own.Name == pod.Name && kube.PodReady(&own)
+		}
+		if pod.Annotations[corev1.MirrorPodAnnotationKey] != "" && !slices.ContainsFunc(atKubelet, runs) {
+			return errors.New("its kubelet has not started " + pod.Name)
+		}
 	}
-	return err
+	return nil
 }
 
 // etcdMembers asks the sponsor, and says how each member is.
