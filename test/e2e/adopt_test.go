@@ -20,7 +20,7 @@ const secondWorker = "  - {name: w2, address: 10.6.0.22, role: worker}\n"
 
 // asPackage puts the programs and the kubelet's unit where upstream's packages have them, and has dpkg own and hold them.
 const asPackage = `systemctl --quiet disable --now kubelet; rm -rf /etc/systemd/system/kubelet.service /etc/kubernetes/kubelet.conf.d /usr/local/bin/etcdctl /usr/local/lib/slipway
-mkdir -p /root/deb/{DEBIAN,usr/bin,lib/systemd/system/kubelet.service.d}; cd /root/deb; mv /usr/local/bin/kube{adm,let,ctl} usr/bin; hash -r
+mkdir -p /root/deb/{DEBIAN,usr/bin,lib/systemd/system/kubelet.service.d}; cd /root/deb; mv /usr/local/bin/kube* usr/bin; hash -r
 printf 'Package: kubelet\nVersion: 1.33.4\nArchitecture: all\nMaintainer: none\nDescription: none\n' >DEBIAN/control
 printf '[Service]\nExecStart=/usr/bin/kubelet\nRestart=always\nStartLimitInterval=0\nRestartSec=10\n[Install]\nWantedBy=multi-user.target\n' >lib/systemd/system/kubelet.service
 cat >lib/systemd/system/kubelet.service.d/10-kubeadm.conf <<'END'

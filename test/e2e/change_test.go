@@ -16,7 +16,9 @@ func (s site) label(host, labels string) {
 }
 
 func hasOneWriter(s site) {
-	const state = `cat /etc/containerd/certs.d/*/* 2>/dev/null; kubectl --kubeconfig /etc/kubernetes/kubelet.conf get node w1 -o jsonpath='{.metadata.labels.run}'`
+	state := func() string {
+		return s.sh("w1", "cat /etc/containerd/certs.d/*/* 2>/dev/null || true") + s.sh("cp1", "kubectl get node w1 -o jsonpath='{.metadata.labels.run}'")
+	}
 	file := s.read("cluster.yaml")
 	s.write("cluster.yaml", file+"registries: [{name: example.test, mirrors: [\"http://sleeper.test\"]}]\n")
 	s.label("w1", "run: sleeper")
@@ -33,10 +35,10 @@ func hasOneWriter(s site) {
 			}
 			return nil
 		})
-		taken = s.sh("w1", "set +e; "+state)
+		taken = state()
 	})
 	s.contains(s.expect(1, woken, nil).stderr, "has lost its lock")
-	s.equal(s.sh("w1", "set +e; "+state), taken)
+	s.equal(state(), taken)
 	s.slipway(0, "plan", "--exit-code")
 }
 
