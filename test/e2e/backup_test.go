@@ -59,8 +59,8 @@ func restoresWithoutQuorum(s site) {
 
 	s.lab("stop", "cp2", "cp3")
 	s.slipway(0, "restore", "b.backup", "--gone", "cp2,cp3")
-	s.equal(s.viaKubeconfig("w1", "early"), "before")
-	s.contains(s.viaKubeconfig("w1", "late"), "not found")
+	s.equal(s.viaKubeconfig("cp4", "early"), "before")
+	s.contains(s.viaKubeconfig("cp4", "late"), "not found")
 	s.equal(s.running("w1", "kube-proxy"), served)
 	s.sh("cp4", "ls /var/lib/slipway/aside/*/member/snap/db")
 
@@ -68,7 +68,7 @@ func restoresWithoutQuorum(s site) {
 	s.lab("wipe", "cp2", "cp3")
 	s.lab("mend", "cp2", "cp3")
 	s.slipway(0, "restore", "survivor.backup")
-	s.equal(s.viaKubeconfig("w1", "late"), "after")
+	s.equal(s.viaKubeconfig("cp4", "late"), "after")
 	s.isWhole("cp2", "cp3", "cp4")
 }
 
