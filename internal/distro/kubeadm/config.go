@@ -55,6 +55,8 @@ func controlSettings(cluster *model.Cluster, picker *artifact.Picker) clusterCon
 	}
 	// Without the second, a server that is told to stop waits for its watches until the kubelet kills it.
 	settings.APIServer.ExtraArgs = []argument{{"encryption-provider-config", encryptionPath}, {"shutdown-send-retry-after", "true"}}
+	// It makes an account and a token for each of its controllers before any works, which the usual burst of 30 spreads over six seconds.
+	settings.ControllerManager.ExtraArgs = []argument{{"kube-api-burst", "200"}}
 	return settings
 }
 

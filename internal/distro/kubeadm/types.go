@@ -38,6 +38,9 @@ type clusterConfiguration struct {
 		CertSANs  []string   `json:"certSANs,omitempty"`
 		ExtraArgs []argument `json:"extraArgs,omitempty"`
 	} `json:"apiServer,omitzero"`
+	ControllerManager struct {
+		ExtraArgs []argument `json:"extraArgs,omitempty"`
+	} `json:"controllerManager,omitzero"`
 	Etcd struct {
 		Local struct {
 			imageMeta
