@@ -16,12 +16,15 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-// hurry is for nodes that have just joined. A kubelet that gets a pod before it has read the Services tries again
-// after ten seconds or more, or at once when the pod changes.
+// hurry is for nodes that have just joined. A kubelet that gets a pod before it has read the Services, or while it sets up
+// its cgroups, tries again after ten seconds or more, or at once when the pod changes.
 type hurry []string
 
 // tooEarly is in the kubelet's message.
 const tooEarly = "services have not yet been read"
+
+// proxyPatience is how long kube-proxy may lack a container before it is nudged. No fault of cgroups shows in a pod's status.
+const proxyPatience = 3 * time.Second
 
 func (h hurry) Pending(context.Context, *kube.Reader) ([]plan.Change, error) {
 	return []plan.Change{{Action: plan.Run, Subject: "annotate the pods that reach a new node before its kubelet is ready for them"}}, nil
@@ -29,6 +32,7 @@ func (h hurry) Pending(context.Context, *kube.Reader) ([]plan.Change, error) {
 
 // Apply ends once the pods that these nodes have are past that point. Without it they start all the same.
 func (h hurry) Apply(ctx context.Context, api *kube.Client) error {
+	due := time.Now().Add(proxyPatience)
 	_ = await.Until(ctx, 15*time.Second, func(ctx context.Context) error {
 		var pods corev1.PodList
 		err := api.List(ctx, &pods, client.MatchingFields{"spec.hostNetwork": "true"})
@@ -38,12 +42,18 @@ func (h hurry) Apply(ctx context.Context, api *kube.Client) error {
 				continue
 			}
 			states := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-			if slices.ContainsFunc(states, func(s corev1.ContainerStatus) bool {
+			begun := slices.ContainsFunc(states, func(s corev1.ContainerStatus) bool { return s.ContainerID != "" })
+			idleProxy := !begun && pod.Labels["k8s-app"] == "kube-proxy"
+			refused := slices.ContainsFunc(states, func(s corev1.ContainerStatus) bool {
 				return s.State.Waiting != nil && strings.Contains(s.State.Waiting.Message, tooEarly)
-			}) {
-				err = errors.Join(err, errors.New(pod.Name+" waits"), api.Nudge(ctx, &pod, "slipway/hurried", pod.ResourceVersion))
+			})
+			if refused || idleProxy {
+				err = errors.Join(err, errors.New(pod.Name+" waits"))
 			}
-			started[pod.Spec.NodeName] = started[pod.Spec.NodeName] || slices.ContainsFunc(states, func(s corev1.ContainerStatus) bool { return s.ContainerID != "" })
+			if refused || idleProxy && time.Now().After(due) {
+				err = errors.Join(err, api.Nudge(ctx, &pod, "slipway/hurried", pod.ResourceVersion))
+			}
+			started[pod.Spec.NodeName] = started[pod.Spec.NodeName] || begun
 		}
 		if slices.ContainsFunc(h, func(name string) bool { return !started[name] }) {
 			return errors.New("a node has started no pod")
