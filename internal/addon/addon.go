@@ -66,6 +66,8 @@ func judges(item *unstructured.Unstructured, group string) bool {
 type Stage struct {
 	Title string
 	Items []*unstructured.Unstructured
+	// Early is true for a leading stage that starts no pod. In a new cluster it does not wait for the pod network.
+	Early bool
 	// Task is work in place of Items, or nil.
 	Task kube.Task
 	// Made lists the workloads that a controller or Task makes for it, or is nil. It is asked until it has no error.

@@ -82,7 +82,7 @@ func (g *build) whole() error {
 	latest := g.prepareAll()
 	planes := g.hosts(spec.RoleControlPlane, false)
 	var open *plan.Step
-	if len(g.site.controlMembers()) == 0 {
+	if g.founds() {
 		m := g.founder()
 		open = g.found(m, "Create the control plane", g.installer.Found(g.nodeOf(m), m.held, g.vipFiles(m)), latest)
 		planes = filter(planes, func(other *machine) bool { return other != m })
@@ -101,6 +101,9 @@ func (g *build) whole() error {
 	}
 	return g.finishNodes(latest, open, g.rollNodes(members, 1, latest, open))
 }
+
+// founds is true when no host has a control plane yet.
+func (g *build) founds() bool { return len(g.site.controlMembers()) == 0 }
 
 // founder is the host where a founding was cut short, else the first.
 func (g *build) founder() *machine {

@@ -43,6 +43,6 @@ func (o Outside) AddNetwork(ctx context.Context, request Request) (*Plan, error)
 		return nil, err
 	}
 	g := &build{graph: (&Site{api: o.API}).newGraph(request)}
-	g.stages(built, nil)
+	g.stages(built, nil, nil)
 	return g.finish(ctx, new(Plan))
 }

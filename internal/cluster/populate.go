@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/await"
@@ -50,15 +51,16 @@ func (g *build) populate(joined progress) {
 		g.departAll(filter(g.departures, (*departure).isLiveWorker), last)
 		return
 	}
-	network := g.stages(g.network, last)
+	open, network := last, g.stages(g.network, last, last)
 	connected := g.connectWindows(network, others)
-	last = g.awaitNodes("Wait for the nodes that run workloads", filter(g.chosenNodes(), func(n model.Node) bool { return n.RunsWorkloads }), g.tidyNetwork(network)...)
+	last = g.awaitNodes("Wait for the nodes that run workloads", filter(g.chosenNodes(), func(n model.Node) bool { return n.RunsWorkloads }),
+		append(g.tidyNetwork(network), g.awaitProxy(open))...)
 	// Only now have their pods somewhere to go.
 	last = g.departAll(filter(g.departures, (*departure).isLiveWorker), last)
 
 	ready := []*plan.Step{g.inCluster("Start DNS", dnsSpread{joining, len(g.cluster.Nodes) == 1}, g.workloads(dnsServers()), last)}
 	for _, part := range g.addons {
-		ready = append(ready, g.stages(part, last))
+		ready = append(ready, g.stages(part, open, last))
 	}
 	for _, entry := range g.cluster.Charts {
 		release := chart.Open(g.site.file, entry, g.picker)
@@ -148,11 +150,32 @@ func (g *build) anyNodeReady() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(g.live)), isReady)
 }
 
-func (g *build) stages(part addon.Addon, last *plan.Step) *plan.Step {
-	for _, stage := range part.Stages {
-		last = g.stage(stage, last)
+// awaitProxy keeps a new cluster's pods from starting before a Service's address leads anywhere. Those that ask the API would crash.
+func (g *build) awaitProxy(after *plan.Step) *plan.Step {
+	if !g.founds() || g.cluster.OneService {
+		return nil
 	}
-	return last
+	proxy := systemWorkload("DaemonSet", "kube-proxy")
+	return g.stage(addon.Stage{Title: "Wait for kube-proxy", Made: func(ctx context.Context, api *kube.Reader) ([]*unstructured.Unstructured, error) {
+		// A patch may have turned it off.
+		if err := api.Get(ctx, client.ObjectKeyFromObject(proxy), new(appsv1.DaemonSet)); err != nil {
+			return nil, client.IgnoreNotFound(err)
+		}
+		return []*unstructured.Unstructured{proxy}, nil
+	}}, after)
+}
+
+// stages begin once the cluster is open to objects, or once it is ready for the part's pods.
+func (g *build) stages(part addon.Addon, open, ready *plan.Step) *plan.Step {
+	var last *plan.Step
+	for _, stage := range part.Stages {
+		if stage.Early && g.founds() {
+			last = g.stage(stage, last, open)
+		} else {
+			last = g.stage(stage, last, ready)
+		}
+	}
+	return cmp.Or(last, ready)
 }
 
 func (g *build) stage(stage addon.Stage, after ...*plan.Step) *plan.Step {
@@ -198,7 +221,7 @@ func (g *build) excused() []string {
 // latecomers are the hosts by which the control plane grows. Only the last wait is for their pods.
 func (g *build) latecomers() []string {
 	return namesOf(filter(g.hosts(spec.RoleControlPlane, false), func(m *machine) bool {
-		return !g.nodeOf(m).RunsWorkloads && (len(g.site.controlMembers()) > 0 || m != g.founder())
+		return !g.nodeOf(m).RunsWorkloads && (!g.founds() || m != g.founder())
 	}))
 }
 

@@ -51,7 +51,7 @@ func (g *build) isPlain(m *machine) bool {
 // waves is the order in which hosts get their programs and images. All share this machine's uplink, so in a new cluster
 // the founder has it first and then starts while others load. Next are the first workers, which the add-ons wait for.
 func (g *build) waves() [][]*machine {
-	if len(g.site.controlMembers()) > 0 || len(g.hosts(spec.RoleControlPlane, false)) == 0 {
+	if !g.founds() || len(g.hosts(spec.RoleControlPlane, false)) == 0 {
 		return [][]*machine{g.chosen}
 	}
 	founder, workers := g.founder(), filter(g.chosen, func(m *machine) bool { return m.isWorker() && !m.IsWindows() })

@@ -35,8 +35,7 @@ func Build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 		return patchPod(&set.Spec.Template, picker, speakerImage)
 	})
 	items, err := release.Items()
-	// The speakers need a Secret that the controller makes, and the pools must pass its webhook.
-	speakers, others := addon.Split(items, "DaemonSet")
+	running, definitions := addon.Split(items, "Deployment", "DaemonSet", "ValidatingWebhookConfiguration")
 	settings := slices.Concat(pools(cluster.LoadBalancer.Pools), peers(cluster.LoadBalancer.BGP))
 	passwords, passwordsErr := kube.FromTyped(secrets(cluster.LoadBalancer.BGP)...)
 	gossip := model.Port{Protocol: "udp", Number: 7946, User: "MetalLB's speakers", On: model.Everyone, From: model.Everyone}
@@ -45,9 +44,11 @@ func Build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 		Ports:      []model.Port{model.TCP(7946, gossip.User, model.Everyone, model.Everyone), gossip, model.TCP(9120, "MetalLB's metrics", model.Everyone, model.Nobody)},
 		NodeImages: []artifact.ImageName{speakerImage}, WorkloadImages: []artifact.ImageName{controllerImage},
 		Stages: []addon.Stage{
-			{Title: "Start MetalLB", Items: others},
+			{Title: "Define MetalLB", Items: definitions, Early: true},
+			{Title: "Make the key of MetalLB's speakers", Task: gossipKey{}, Early: true},
+			{Title: "Start MetalLB", Items: running},
 			{Title: "Start MetalLB's webhook", Task: firstCertificate{}},
-			{Title: "Announce the address pools", Items: slices.Concat(speakers, passwords, settings)},
+			{Title: "Announce the address pools", Items: slices.Concat(passwords, settings)},
 		},
 	}, errors.Join(err, passwordsErr)
 }
