@@ -3,11 +3,14 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/slipway-k8s/slipway/internal/await"
 )
 
 const managementHost = "hosts:\n  - {name: mgmt, address: 10.9.1.10, role: control-plane}\n"
@@ -30,14 +33,17 @@ func (s site) managing(args string) string {
 // awaitManaged returns once kubectl's output, with single spaces, is want.
 func (s site) awaitManaged(timeout time.Duration, args, want string) {
 	s.Helper()
-	s.eventually(timeout, func() error {
+	err := await.Until(s.Context(), timeout, func(context.Context) error {
 		output, err := s.try("mgmt", "kubectl "+args)
 		if got := strings.Join(strings.Fields(output), " "); err == nil && got != want {
-			hosts, _ := s.try("mgmt", "kubectl get byohosts,byomachines,machines -o wide")
-			return fmt.Errorf("kubectl %s gives %q, not %q\n%s", args, got, want, hosts)
+			return fmt.Errorf("kubectl %s gives %q, not %q", args, got, want)
 		}
 		return err
 	})
+	if err != nil {
+		hosts, _ := s.try("mgmt", "kubectl get byohosts,byomachines,machines -o wide") // the failure may be that of the API
+		s.Fatalf("%v\n%s", err, hosts)
+	}
 }
 
 // awaitMachines takes counts, as in "6 Running v1.34.3".
