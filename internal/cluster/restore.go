@@ -138,6 +138,8 @@ func (g *build) restore(halting []*machine, saved *backup.Backup, applied distro
 		Changes: []plan.Change{{Action: plan.Run, Subject: "mark the nodes that have not reported since, and their pods, as not ready"}},
 		Do:      func(ctx context.Context, api *kube.Client) error { return g.silence(ctx, api, first) },
 	}, g.awaitControllers, last)
+	// In a cluster of one host, nothing else would keep the waits from believing the backup.
+	latest[first] = append(latest[first], last)
 
 	last = g.admit(filter(g.chosenNodes(), func(other model.Node) bool { return other.Name != n.Name }), last)
 

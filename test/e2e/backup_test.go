@@ -37,10 +37,12 @@ func (s site) restoresOntoBlank(plane string) {
 		s.contains(s.slipway(1, "restore", "damaged.backup", "--identity", "age.key").stderr, "damaged")
 	}
 	s.sh(plane, "test ! -e /run/slipway")
-	s.slipway(0, "restore", "b.backup", "--identity", "age.key")
+	s.inOrder(s.slipway(0, "restore", "b.backup", "--identity", "age.key").stdout, "Forget how the nodes were done", "Wait for kube-proxy ...")
 	s.equal(s.viaKubeconfig(plane, "kept"), mark)
 	s.equal(s.identity(plane), identity)
 	s.contains(s.sh(plane, "etcdctl get /registry --rev 1000000000 2>&1 || true"), "has been compacted")
+	// A restore does not wait for the user's pods, and one that came before flannel sits out a retry.
+	s.awaitHealthy()
 	s.servesApps(s.status().Ingress, time.Minute)
 	s.slipway(0, "plan", "--exit-code")
 }
