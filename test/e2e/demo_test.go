@@ -64,6 +64,8 @@ func TestDemo(t *testing.T) {
 		s.plantAll(slices.DeleteFunc(liveFaults(s), func(f fault) bool { return testing.Short() && !f.core }), "doctor")
 	})
 	s.longStep("apply mends drift and only that", func(s site) {
+		// MetalLB's webhook comes back later than the API, which the last fault took down.
+		s.awaitSuccess("plan", "--exit-code")
 		s.sh("w2", `echo '# by hand' >>/etc/containerd/config.toml; echo 0 >/proc/sys/net/ipv4/ip_forward`)
 		s.sh("cp1", `kubectl -n demo scale deployment app1 --replicas=1`)
 		shown := s.slipway(4, "plan", "--exit-code").stdout
