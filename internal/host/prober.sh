@@ -16,9 +16,11 @@ ask() {
   exec 3<>"/dev/udp/$1/$2" && datagram "$3" >&3 && echo "$tag $(dd bs=64k count=1 status=none <&3 | base64 -w0)"
 }
 
-# A TCP socket only has to stay open. What reaches a UDP socket is passed on as it is.
+# A TCP socket only has to stay open. Of what reaches a UDP socket, only whole lines with a tag are passed on:
+# a host that was a node still gets the cluster's own packets, and they would run into the next answer.
 listen() {
-  [ "$1" = udp ] && set -- --datagram --listen="$2" sh -c 'exec cat <&3' || set -- --listen="$2" sleep 600
+  [ "$1" = udp ] && set -- --datagram --listen="$2" sh -c 'cat <&3 | grep -ax --line-buffered "t[0-9]*"' ||
+    set -- --listen="$2" sleep 600
   { systemd-socket-activate "$@" 2>&1 >&4 | { read -r news; echo "$tag $news"; cat >/dev/null; }; } 4>&1
 }
 

@@ -90,7 +90,7 @@ func (p path) reaches(ctx context.Context, port model.Port) bool {
 		return !listening || p.delivers(ctx, to, 0, nil)
 	}
 	err := connect(ctx, p.from, to)
-	// One connection can be lost by chance, as beside a host that has just come back. A firewall drops the next too.
+	// One connection can be lost by chance. A firewall drops the next too.
 	if err != nil && !errors.Is(err, host.ErrRefused) {
 		err = connect(ctx, p.from, to)
 	}
