@@ -49,13 +49,8 @@ func (s site) status() status { return decode[status](s, s.slipway(0, "status", 
 
 func (s site) awaitHealthy() {
 	s.Helper()
-	s.awaitSuccess("status")
-}
-
-func (s site) awaitSuccess(args ...string) {
-	s.Helper()
 	s.eventually(6*time.Minute, func() error {
-		if got := s.run(inLab(args)...); got.code != 0 {
+		if got := s.onLAN(program, "status"); got.code != 0 {
 			return errors.New(got.String())
 		}
 		return nil

@@ -64,12 +64,15 @@ func TestDemo(t *testing.T) {
 		s.plantAll(slices.DeleteFunc(liveFaults(s), func(f fault) bool { return testing.Short() && !f.core }), "doctor")
 	})
 	s.longStep("apply mends drift and only that", func(s site) {
-		// MetalLB's webhook comes back later than the API, which the last fault took down.
-		s.awaitSuccess("plan", "--exit-code")
-		s.sh("w2", `echo '# by hand' >>/etc/containerd/config.toml; echo 0 >/proc/sys/net/ipv4/ip_forward`)
+		// Without forwarding, MetalLB's webhook would be out of reach, and its objects could not be previewed.
+		drifter := "w2"
+		if s.sh("cp1", `kubectl -n metallb-system get pods -l component=controller -o jsonpath='{.items[0].spec.nodeName}'`) == drifter {
+			drifter = "w1"
+		}
+		s.sh(drifter, `echo '# by hand' >>/etc/containerd/config.toml; echo 0 >/proc/sys/net/ipv4/ip_forward`)
 		s.sh("cp1", `kubectl -n demo scale deployment app1 --replicas=1`)
 		shown := s.slipway(4, "plan", "--exit-code").stdout
-		s.contains(shown, "w2: Update containerd", "-# by hand", "> restart containerd.service", "-spec.replicas: 1", "+spec.replicas: 2", "4 changes")
+		s.contains(shown, drifter+": Update containerd", "-# by hand", "> restart containerd.service", "-spec.replicas: 1", "+spec.replicas: 2", "4 changes")
 		s.slipway(0, "apply")
 		s.slipway(0, "plan", "--exit-code")
 	})
