@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -94,7 +92,7 @@ func (o Outside) askKubelets(ctx context.Context, live *facts.Cluster, cluster *
 			err := n.Facts.AskKubelet(ctx, o.API.Reader, n.Name)
 			mu.Lock()
 			defer mu.Unlock()
-			if err != nil && isCutOff(err) {
+			if err != nil && kube.IsCutOff(err) {
 				port := model.TCP(int(node.Status.DaemonEndpoints.KubeletEndpoint.Port), "the kubelet", model.Everyone, model.ControlPlane)
 				traffic.Blocked = append(traffic.Blocked, facts.Blocked{Pair: facts.Pair{From: "the API server", To: n.Name}, Port: port.String()})
 			} else if err != nil {
@@ -105,9 +103,4 @@ func (o Outside) askKubelets(ctx context.Context, live *facts.Cluster, cluster *
 	}
 	_ = group.Wait() // nothing in it fails
 	return traffic
-}
-
-// isCutOff goes by text, as that is all that the API server passes on.
-func isCutOff(err error) bool {
-	return slices.ContainsFunc([]string{"deadline exceeded", "i/o timeout", "no route to host", "connection refused"}, func(text string) bool { return strings.Contains(err.Error(), text) })
 }

@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,21 +52,6 @@ func NodeAddress(node *corev1.Node) string {
 		}
 	}
 	return ""
-}
-
-// KubeletSettings is the JSON that a node's kubelet serves as /configz.
-func (r *Reader) KubeletSettings(ctx context.Context, node string) ([]byte, error) {
-	return r.core.RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").Suffix("configz").Do(ctx).Raw()
-}
-
-// KubeletPods are a node's pods as its kubelet has them. Only for a static pod is the status the kubelet's own.
-func (r *Reader) KubeletPods(ctx context.Context, node string) ([]corev1.Pod, error) {
-	text, err := r.core.RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").Suffix("pods").Do(ctx).Raw()
-	var list corev1.PodList
-	if err == nil {
-		err = json.Unmarshal(text, &list)
-	}
-	return list.Items, err
 }
 
 // PodsOn lists a node's pods.

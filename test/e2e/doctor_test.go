@@ -82,6 +82,10 @@ func liveFaults(s site) []fault {
 		{name: "a smaller MTU on one link", core: true, rule: "mtu-mismatch", says: "On w2, eth0 has an MTU of 1300", also: byKubeconfig, plant: on("w2", "ip link set eth0 mtu 1300")},
 		{name: "forwarding is off", rule: "forwarding-off", says: "On w3", also: byKubeconfig, plant: on("w3", "echo 0 >/proc/sys/net/ipv4/ip_forward")},
 		{name: "the kubelet's port is closed", rule: "port-blocked", says: "TCP port 10250", also: quick, plant: drop("w1", "input", "tcp dport 10250"), fix: undrop("w1")},
+		// This is how firewalld closes a port. The restart ends the connection that the API server has open.
+		{name: "the kubelet's port is rejected", rule: "port-blocked", says: "TCP port 10250", settles: true, also: quick,
+			plant: on("w1", "iptables -I INPUT -p tcp --dport 10250 --syn -j REJECT --reject-with icmp-host-prohibited; systemctl restart kubelet"),
+			fix:   by(on("w1", "iptables -D INPUT -p tcp --dport 10250 --syn -j REJECT --reject-with icmp-host-prohibited"))},
 		{name: "a CNI program is gone", rule: "cni-missing", says: "lacks bridge", plant: on("w1", "mv /opt/cni/bin/bridge /root"), fix: by(on("w1", "mv /root/bridge /opt/cni/bin"))},
 		{name: "flannel took the VIP", rule: "node-address-is-vip", says: "the pod network", also: quick,
 			plant: kubectl("annotate --overwrite node cp2 flannel.alpha.coreos.com/public-ip=192.168.64.10"), fix: by(kubectl("-n kube-flannel delete pod --field-selector spec.nodeName=cp2"))},
