@@ -175,7 +175,7 @@ func (r *Reader) Identity(ctx context.Context) (release spec.Version, served *x5
 			served = secure.ConnectionState().PeerCertificates[0]
 		}
 	}})
-	text, err := r.core.RESTClient().Get().AbsPath("/version").Timeout(10 * time.Second).DoRaw(ctx)
+	text, err := bodyOf(ctx, r.core.RESTClient().Get().AbsPath("/version").Timeout(10*time.Second))
 	var info version.Info
 	if err == nil {
 		err = json.Unmarshal(text, &info)
@@ -187,6 +187,15 @@ func (r *Reader) Identity(ctx context.Context) (release spec.Version, served *x5
 		err = fmt.Errorf("ask the API server for its version: %w", err)
 	}
 	return release, served, err
+}
+
+// bodyOf is the answer to a request. DoRaw would do, but its error lacks the API server's reason.
+func bodyOf(ctx context.Context, request *rest.Request) ([]byte, error) {
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	return result.Raw()
 }
 
 // CA is the cluster's certificate authority, in PEM.

@@ -25,9 +25,7 @@ func (r *Reader) KubeletPods(ctx context.Context, node string) ([]corev1.Pod, er
 }
 
 func (r *Reader) askKubelet(ctx context.Context, node, page string) ([]byte, error) {
-	result := r.core.RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").Suffix(page).Do(ctx)
-	text, _ := result.Raw() // its error lacks the API server's reason
-	return text, result.Error()
+	return bodyOf(ctx, r.core.RESTClient().Get().Resource("nodes").Name(node).SubResource("proxy").Suffix(page))
 }
 
 // IsCutOff tells whether a kubelet gave no answer because the API server's packets do not reach it.

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 )
 
@@ -38,6 +40,10 @@ func TestASilentKubeletComesWithTheAPIServersReason(t *testing.T) {
 			_, err = api.KubeletSettings(t.Context(), "w1")
 			if err == nil || !strings.Contains(err.Error(), reason) || IsCutOff(err) != cutOff {
 				t.Errorf("the error should give the reason, and count as cut off: %t; it is %v", cutOff, err)
+			}
+			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "web"}}
+			if log, err := api.Log(t.Context(), pod, 1); err == nil || !strings.Contains(err.Error(), reason) || log != "" {
+				t.Errorf("a pod's log should be empty, and its error give the reason; they are %q and %v", log, err)
 			}
 		})
 	}

@@ -74,6 +74,6 @@ func (r *Reader) evidence(ctx context.Context, workload *unstructured.Unstructur
 // Log is the last lines that a pod's troubled container, or its only one, has logged in the past ten minutes.
 func (r *Reader) Log(ctx context.Context, pod *corev1.Pod, lines int64) (string, error) {
 	options := &corev1.PodLogOptions{Container: TroubleOf(pod).Container, TailLines: &lines, SinceSeconds: new(int64(600))}
-	text, err := r.core.Pods(pod.Namespace).GetLogs(pod.Name, options).Do(ctx).Raw()
+	text, err := bodyOf(ctx, r.core.Pods(pod.Namespace).GetLogs(pod.Name, options))
 	return string(text), err
 }
