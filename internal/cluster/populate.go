@@ -75,17 +75,32 @@ func (g *build) populate(joined progress) {
 	default:
 		ready = append(ready, g.manifests(last))
 	}
-	everything := g.userItems()
+	g.awaitEverything(append(ready, g.awaitNodes("Wait for every node", g.chosenNodes(), append(connected, last)...)))
+}
+
+// awaitEverything ends once the nodes that are up run what the file says.
+func (g *build) awaitEverything(after []*plan.Step) {
+	var own []*unstructured.Unstructured
 	for _, part := range append(g.addons, g.network) {
 		for _, stage := range part.Stages {
-			everything = append(everything, stage.Items...)
+			own = append(own, stage.Items...)
 		}
 	}
-	if slices.ContainsFunc(g.site.controlMembers(), func(m *machine) bool { return g.installer.Compare(m.held).Any }) && g.site.outline().HasProxy {
-		everything = append(everything, systemWorkload("DaemonSet", "kube-proxy"))
+	everything := slices.Concat(g.userItems(), own)
+	if proxy := systemWorkload("DaemonSet", "kube-proxy"); g.site.outline().HasProxy {
+		if own = append(own, proxy); slices.ContainsFunc(g.site.controlMembers(), func(m *machine) bool { return g.installer.Compare(m.held).Any }) {
+			everything = append(everything, proxy)
+		}
 	}
-	allNodes := g.awaitNodes("Wait for every node", g.chosenNodes(), append(connected, last)...)
-	g.inCluster("Wait for the workloads", nil, g.workloads(everything), append(ready, allNodes)...)
+	down := func() []string { return g.down }
+	rolled := g.inCluster("Roll the DaemonSets past the hosts that are down", kube.Rollouts{Items: own, Down: down, Wait: g.request.Wait}, nil, after...)
+	g.inCluster("Wait for the workloads", nil, func(ctx context.Context, api *kube.Reader) error {
+		// With a pod excused, a DaemonSet's counts do not show whether the other nodes have their new pod.
+		if err := g.workloads(everything)(ctx, api); err != nil || len(g.excused()) == 0 {
+			return err
+		}
+		return kube.Rollouts{Items: everything, Down: down, Wait: g.request.Wait}.Await(ctx, api)
+	}, rolled)
 }
 
 func (g *build) probeSettings() *corev1.ConfigMap {

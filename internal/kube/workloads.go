@@ -31,28 +31,32 @@ type Progress struct {
 	// failure is why it never will be.
 	failure  string
 	selector *metav1.LabelSelector
+	// unobserved is true while the counts are those of an earlier generation.
+	unobserved bool
 }
 
 // ProgressOf reports false for an object that runs no pods.
 func ProgressOf(object client.Object) (Progress, bool) {
-	seen := func(generation int64) bool { return generation >= object.GetGeneration() }
+	counted := func(ready, wanted int32, current bool, generation int64, selector *metav1.LabelSelector) (Progress, bool) {
+		observed := generation >= object.GetGeneration()
+		return Progress{Ready: ready, Wanted: wanted, Done: observed && current && ready >= wanted, selector: selector, unobserved: !observed}, true
+	}
 	switch w := object.(type) {
 	case *appsv1.Deployment:
 		wanted, status := ptr.Deref(w.Spec.Replicas, 1), w.Status
 		current := status.UpdatedReplicas >= wanted && status.Replicas == status.UpdatedReplicas || w.Spec.Paused
-		return Progress{status.AvailableReplicas, wanted, seen(status.ObservedGeneration) && current && status.AvailableReplicas >= wanted, "", w.Spec.Selector}, true
+		return counted(status.AvailableReplicas, wanted, current, status.ObservedGeneration, w.Spec.Selector)
 	case *appsv1.DaemonSet:
 		wanted, status := w.Status.DesiredNumberScheduled, w.Status
 		current := status.UpdatedNumberScheduled >= wanted || w.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
-		return Progress{status.NumberAvailable, wanted, seen(status.ObservedGeneration) && current && status.NumberAvailable >= wanted, "", w.Spec.Selector}, true
+		return counted(status.NumberAvailable, wanted, current, status.ObservedGeneration, w.Spec.Selector)
 	case *appsv1.StatefulSet:
 		wanted, status := ptr.Deref(w.Spec.Replicas, 1), w.Status
 		held := ptr.Deref(ptr.Deref(w.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
 		current := status.UpdatedReplicas >= wanted-held || w.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
-		return Progress{status.ReadyReplicas, wanted, seen(status.ObservedGeneration) && current && status.ReadyReplicas >= wanted, "", w.Spec.Selector}, true
+		return counted(status.ReadyReplicas, wanted, current, status.ObservedGeneration, w.Spec.Selector)
 	case *appsv1.ReplicaSet:
-		wanted, status := ptr.Deref(w.Spec.Replicas, 1), w.Status
-		return Progress{status.AvailableReplicas, wanted, seen(status.ObservedGeneration) && status.AvailableReplicas >= wanted, "", w.Spec.Selector}, true
+		return counted(w.Status.AvailableReplicas, ptr.Deref(w.Spec.Replicas, 1), true, w.Status.ObservedGeneration, w.Spec.Selector)
 	case *batchv1.Job:
 		return jobProgress(w), true
 	case *corev1.Pod:
@@ -66,7 +70,7 @@ func ProgressOf(object client.Object) (Progress, bool) {
 }
 
 func jobProgress(job *batchv1.Job) Progress {
-	progress := Progress{job.Status.Succeeded, ptr.Deref(job.Spec.Completions, 1), ptr.Deref(job.Spec.Suspend, false), "", job.Spec.Selector}
+	progress := Progress{Ready: job.Status.Succeeded, Wanted: ptr.Deref(job.Spec.Completions, 1), Done: ptr.Deref(job.Spec.Suspend, false), selector: job.Spec.Selector}
 	for _, condition := range job.Status.Conditions {
 		if condition.Status == corev1.ConditionTrue && condition.Type == batchv1.JobComplete {
 			progress.Done = true
@@ -203,7 +207,7 @@ func (w *watched) look(ctx context.Context, r *Reader) bool {
 	reason := cmp.Or(progress.failure, fmt.Sprintf("%d of %d pods are ready", progress.Ready, progress.Wanted))
 	w.hopeless = progress.failure != ""
 	awaited, done := w.awaited(live, progress, r.unready(ctx, live, progress.selector))
-	if done {
+	if done && !progress.unobserved {
 		return true
 	}
 	if awaited = slices.DeleteFunc(awaited, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }); len(awaited) > 0 {
