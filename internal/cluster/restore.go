@@ -47,6 +47,7 @@ func (s *Site) Restore(ctx context.Context, request Request, saved *backup.Backu
 	}
 	// Other hosts than the file's are only stopped, and only if they hold this very cluster.
 	halting := slices.Concat(filter(s.machines, func(m *machine) bool { return m.isControlPlane() && m.held.State != distro.Blank }), filter(former, func(m *machine) bool { return m.held.CA == saved.CA }))
+	grants := &standingGrants{site: s, old: halting, stopped: s.hasLostControlPlane()}
 	for _, m := range halting {
 		m.held.State = distro.Unfinished
 	}
@@ -76,7 +77,7 @@ func (s *Site) Restore(ctx context.Context, request Request, saved *backup.Backu
 			return nil, g.unsupported(fixed.Subject, fixed.Reason, "Use the values of the backup's own cluster file.")
 		}
 	}
-	if err := g.restore(halting, saved, applied); err != nil || g.picker.Err() != nil {
+	if err := g.restore(halting, grants, saved, applied); err != nil || g.picker.Err() != nil {
 		return nil, cmp.Or(g.picker.Err(), err)
 	}
 	return g.finish(ctx, result)
@@ -137,9 +138,9 @@ func (s *Site) mayRestore(saved *backup.Backup, former []*machine, gone []string
 }
 
 // restore is the job, in order. applied is what the backup's cluster was set up with.
-func (g *build) restore(halting []*machine, saved *backup.Backup, applied distro.Membership) error {
+func (g *build) restore(halting []*machine, grants *standingGrants, saved *backup.Backup, applied distro.Membership) error {
 	planes := g.hosts(spec.RoleControlPlane, false)
-	grants := &standingGrants{site: g.site, old: halting, planes: planes}
+	grants.planes = planes
 	noted := g.Add(plan.Step{Title: "Note who has access", Apply: grants.note, Pending: func(context.Context) ([]plan.Change, error) {
 		return []plan.Change{{Action: plan.Create, Subject: grantsPath + " on the control-plane hosts, until the restore has used it"}}, nil
 	}})
