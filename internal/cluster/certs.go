@@ -2,9 +2,11 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/await"
@@ -56,7 +58,7 @@ func (s *Site) Renew(ctx context.Context, request Request) (*Plan, error) {
 	switch {
 	case serves:
 		last, err = g.mayRestart(ctx, planes)
-	case ctx.Err() == nil && hasExpired(s.controlMembers(), request.Now):
+	case ctx.Err() == nil && slices.ContainsFunc(s.controlMembers(), func(m *machine) bool { return m.hasExpired("", request.Now) }):
 		err, result.Notes = nil, append(result.Notes, "Certificates have expired and the API does not answer, so only etcd's quorum is checked between hosts.")
 	}
 	if err != nil {
@@ -101,24 +103,42 @@ func (s *Site) Renew(ctx context.Context, request Request) (*Plan, error) {
 // apiProbePatience outlasts an election in etcd and the restart of an API server.
 const apiProbePatience = 30 * time.Second
 
-func hasExpired(machines []*machine, now time.Time) bool {
-	return slices.ContainsFunc(machines, func(m *machine) bool {
-		return slices.ContainsFunc(m.facts.Certificates, func(c facts.Certificate) bool { return !c.NotAfter.IsZero() && now.After(c.NotAfter) })
+// hasExpired looks at the certificates that have part in their path.
+func (m *machine) hasExpired(part string, now time.Time) bool {
+	return slices.ContainsFunc(m.facts.Certificates, func(c facts.Certificate) bool {
+		return strings.Contains(c.Path, part) && !c.NotAfter.IsZero() && now.After(c.NotAfter)
 	})
 }
 
 // spareQuorumIfAny holds a restart back while etcd needs the host. etcd may well work when only a client's certificate has expired.
 func (g *graph) spareQuorumIfAny(m *machine, after *plan.Step) *plan.Step {
+	if g.site.outline().NoEtcd {
+		return after
+	}
 	return g.Add(plan.Step{Host: m.Name, Title: "Make sure of the quorum", Await: func(ctx context.Context) error {
 		return await.Until(ctx, g.request.Wait, func(ctx context.Context) error {
-			// The host is of no use to a quorum unless its own member answers, as a healthy one.
-			members, _ := etcd.WithHealth(ctx, m.connection.Reader)
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return members.MayStop(m.Address)
+			return mayStopWithoutAPI(m, g.site.controlMembers(), g.request.Now, func(asked *machine) (etcd.Members, error) {
+				return etcd.WithHealth(ctx, asked.connection.Reader)
+			})
 		})
 	}}, after)
+}
+
+// mayStopWithoutAPI asks each host's etcd until one answers. If none does, only expired certificates show that there is no quorum to lose.
+func mayStopWithoutAPI(m *machine, planes []*machine, now time.Time, ask func(*machine) (etcd.Members, error)) error {
+	var faults []error
+	for _, asked := range planes {
+		members, err := ask(asked)
+		if err == nil {
+			return members.MayStop(m.Address)
+		}
+		faults = append(faults, fmt.Errorf("%s: %w", asked.Name, err))
+	}
+	expired := filter(planes, func(plane *machine) bool { return plane.hasExpired("/etcd/", now) })
+	if slices.Contains(expired, m) || 2*len(expired) >= len(planes) {
+		return nil
+	}
+	return fmt.Errorf("etcd's certificates are valid and no member says whether it can spare %s; run 'slipway doctor'\n%w", m.Name, errors.Join(faults...))
 }
 
 // relogin gives after itself for a kubelet whose certificate has a month left, as that renews it by itself.

@@ -1,16 +1,20 @@
 package cluster
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/etcd"
+	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model/modeltest"
 	"github.com/slipway-k8s/slipway/internal/spec"
@@ -76,6 +80,49 @@ func TestSilenceIsNoEvidenceOfALostControlPlane(t *testing.T) {
 	for states, want := range map[string]bool{"mmmm": false, "sssm": false, "mbsm": false, "mbbm": true, "bbbm": true} {
 		if got := siteOf(t, states).hasLostControlPlane(); got != want {
 			t.Errorf("%s: got %t", states, got)
+		}
+	}
+}
+
+func TestOnlyExpiredCertificatesExcuseASilentEtcd(t *testing.T) {
+	now := time.Now()
+	// A letter for each host: its etcd answers, is silent, or is silent with an expired certificate of its own or of the API server.
+	for states, want := range map[string]bool{"sss": false, "kkk": false, "sse": false, "ess": true, "see": true, "sas": false, "saa": true} {
+		planes := siteOf(t, "mmm").machines
+		var members etcd.Members
+		for i, m := range planes {
+			path := map[byte]string{'e': "/etc/kubernetes/pki/etcd/peer.crt", 'k': "/etc/kubernetes/pki/apiserver-etcd-client.crt"}[states[i]]
+			m.facts.Certificates = []facts.Certificate{{Path: path, NotAfter: now.Add(-time.Hour)}}
+			members = append(members, etcd.Member{Name: m.Name, Address: m.Address, Healthy: i == 0 || states[i] == 'a'})
+		}
+		err := mayStopWithoutAPI(planes[0], planes, now, func(asked *machine) (etcd.Members, error) {
+			if states[slices.Index(planes, asked)] != 'a' {
+				return nil, errors.New("context deadline exceeded")
+			}
+			return members, nil
+		})
+		if (err == nil) != want {
+			t.Errorf("%s: got %v", states, err)
+		}
+	}
+}
+
+func TestGrantsThatARestoreKeeps(t *testing.T) {
+	saved := [][]string{{"dana", "eve"}, {"dana"}}
+	for name, c := range map[string]struct {
+		live              []string
+		answered, stopped bool
+		saved             [][]string
+		want              string
+	}{
+		"a first try":                          {[]string{"dana"}, true, false, nil, "dana"},
+		"a first try with no API":              {nil, false, true, nil, ""},
+		"a second try, after the stop":         {nil, false, true, saved, "dana"},
+		"a second try, on the backup's API":    {[]string{"dana", "eve", "revoked"}, true, true, saved, "dana"},
+		"an old list of a cluster that ran on": {nil, false, false, saved, ""},
+	} {
+		if got := (&standingGrants{stopped: c.stopped}).agreed(c.live, c.answered, c.saved); strings.Join(got, " ") != c.want {
+			t.Errorf("%s: got %v", name, got)
 		}
 	}
 }
