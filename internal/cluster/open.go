@@ -120,7 +120,11 @@ func (s *Site) survey(ctx context.Context, m *machine) error {
 			factsErr = m.facts.ExpectDataIn(ctx, m.connection.Reader, s.file.SystemOf(m.Host).DataFolder)
 		}
 	}, func() { m.held, heldErr = s.distribution.Survey(ctx, m.connection.Reader) })
-	if err := cmp.Or(factsErr, heldErr); err != nil {
+	err := cmp.Or(factsErr, heldErr)
+	if err == nil && m.isControlPlane() {
+		err = m.facts.ExpectEtcdIn(ctx, m.connection.Reader, s.distribution.EtcdFolder(&s.file.Cluster, m.held.Record.Settings))
+	}
+	if err != nil {
 		m.drop("The survey failed", err)
 	}
 	s.presume(m)

@@ -30,6 +30,8 @@ type Distribution interface {
 	// Plane says what a control-plane host has of the control plane.
 	Plane(context.Context, host.Reader) (hasEtcd, hasAPIServer bool)
 	Layout() Layout
+	// EtcdFolder is where etcd's data is by the file, else by a member's settings.
+	EtcdFolder(file *spec.Cluster, settings string) string
 	// Refuses names what a file asks for and it cannot do.
 	Refuses(*spec.Cluster) []Fixed
 	// Packaged names the add-ons that it runs by itself for a file, and NetworkPolicies if it enforces those.

@@ -31,6 +31,8 @@ type Host struct {
 	// DataFolder is where Slipway has put that data, if not in /var/lib. HoldsData is true when there is some.
 	DataFolder string
 	HoldsData  bool
+	// EtcdFolder is where a control-plane host has etcd's data, or is to get it.
+	EtcdFolder string
 	// BareDisks are the mount points that hold nothing but lost+found.
 	BareDisks []string
 	// KubernetesPackages are those of upstream's that apt or rpm has installed.

@@ -110,6 +110,17 @@ func (h *Host) ExpectDataIn(ctx context.Context, machine host.Reader, folder str
 	return cmp.Or(err, diskErr)
 }
 
+// ExpectEtcdIn adds the disk of etcd's data, where that is not with the other data.
+func (h *Host) ExpectEtcdIn(ctx context.Context, machine host.Reader, folder string) error {
+	if h.EtcdFolder = folder; strings.HasPrefix(folder, "/var/lib/etcd") || strings.HasPrefix(folder, "/var/lib/rancher/") {
+		return nil
+	}
+	line, err := machine.Disk(ctx, folder)
+	disk, diskErr := diskOf(line)
+	h.Disks = append(h.Disks, disk)
+	return cmp.Or(err, diskErr)
+}
+
 // field is the rest of the last line that starts with prefix, as the last one wins in a configuration.
 func field(text, prefix string) (value string) {
 	for line := range strings.Lines(text) {

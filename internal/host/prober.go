@@ -196,9 +196,9 @@ func (p *Prober) ClockOffset(ctx context.Context) (time.Duration, error) {
 
 var ddReport = regexp.MustCompile(`(\d+)\+\d+ records out .* copied, ([\d.e-]+) s`)
 
-// Fsync is the mean time of a synced write the size of etcd's, in a folder or else in /var/lib.
+// Fsync is the mean time of a synced write the size of etcd's, in a folder or else in its nearest parent.
 func (p *Prober) Fsync(ctx context.Context, folder string) (time.Duration, error) {
-	answer, err := p.request(ctx, "fsync "+folder)
+	answer, err := p.request(ctx, "fsync "+strings.Join(strings.Fields(folder), " "))
 	match := ddReport.FindStringSubmatch(answer)
 	if match == nil {
 		return 0, errors.Join(err, fmt.Errorf("dd said %q", answer))

@@ -43,7 +43,8 @@ clock() { echo "$tag $(date +%s%N)"; }
 
 # The file has no name while it is written, so nothing is left if this is killed.
 fsync() {
-  [ -d "$1" ] || set -- /var/lib
+  set -- "$*"
+  until [ -d "$1" ]; do set -- "$(dirname -- "$1")"; done
   file=$(mktemp "$1/.slipway.XXXXXX") && exec 3>"$file" && rm "$file" &&
     echo "$tag" $(timeout --foreground --signal=INT 1 dd if=/dev/zero of=/proc/self/fd/3 bs=2300 count=50 oflag=dsync 2>&1)
 }

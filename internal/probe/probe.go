@@ -2,6 +2,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -105,10 +106,10 @@ func (r *Round) Disks(ctx context.Context) {
 		if !n.IsControlPlane() {
 			return
 		}
-		took, err := n.Fsync(ctx, "/var/lib/etcd")
+		took, err := n.Fsync(ctx, cmp.Or(n.Facts.EtcdFolder, "/var/lib/etcd"))
 		// A slow disk is slow every time, and a busy moment is not.
 		for try := 1; try < 4 && err == nil && took > facts.FsyncLimit; try++ {
-			took, err = n.Fsync(ctx, "/var/lib/etcd")
+			took, err = n.Fsync(ctx, cmp.Or(n.Facts.EtcdFolder, "/var/lib/etcd"))
 		}
 		if err != nil {
 			r.skip(fmt.Sprintf("no write could be timed on %s: %v", n.Name, err), "slow-etcd-disk")

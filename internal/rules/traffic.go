@@ -158,7 +158,7 @@ func clockSkew(s Site) (findings Findings) {
 	return findings
 }
 
-const diskFix = "Put /var/lib/etcd on an SSD that nothing else keeps busy."
+const diskFix = "Put etcd's data folder on an SSD that nothing else keeps busy."
 
 func slowDisk(s Site) (findings Findings) {
 	for _, name := range slices.Sorted(maps.Keys(s.Traffic.Fsync)) {

@@ -112,6 +112,11 @@ func TestNoKeyIsLeftBehind(t *testing.T) {
 	step := func(name string, work func(site)) {
 		t.Run(name, func(t *testing.T) { work(site{t, s.folder, s.transcript}) })
 	}
+	step("the disk of the moved folder is the one that is judged", func(s site) {
+		s.sh("cp2", "mkdir -p /srv/etcd; mount -t tmpfs -o size=20m small /srv/etcd")
+		defer s.sh("cp2", "umount /srv/etcd")
+		s.contains(s.refused("resources-low", "check"), "/srv/etcd has 20 MiB free")
+	})
 	s.slipway(0, "apply")
 	step("a restore brings no revoked access back", func(s site) {
 		const grants = "kubectl get clusterrolebindings -l slipway/grant-ends -o jsonpath='{.items[*].metadata.name}'"

@@ -112,6 +112,9 @@ func (Distribution) Layout() distro.Layout {
 	}
 }
 
+// EtcdFolder implements distro.Distribution.
+func (Distribution) EtcdFolder(*spec.Cluster, string) string { return serverFolder + "/db" }
+
 // installer implements distro.Installer.
 type installer struct {
 	cluster *model.Cluster

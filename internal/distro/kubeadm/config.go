@@ -92,15 +92,15 @@ func registration(cluster *model.Cluster, n model.Node) nodeRegistration {
 		registration.IgnorePreflightErrors = []string{"SystemVerification"}
 	}
 	// kubeadm takes the lost+found of etcd's own disk for data.
-	if folder := etcdFolder(cluster); n.IsControlPlane() && slices.Contains(n.Facts.BareDisks, path.Clean(folder)) {
+	if folder := (Distribution{}).EtcdFolder(cluster.Cluster, cluster.Settings); n.IsControlPlane() && slices.Contains(n.Facts.BareDisks, path.Clean(folder)) {
 		registration.IgnorePreflightErrors = append(registration.IgnorePreflightErrors, "DirAvailable-"+strings.ReplaceAll(folder, "/", "-"))
 	}
 	return registration
 }
 
-// etcdFolder is the patch's, else the live cluster's, else kubeadm's default.
-func etcdFolder(cluster *model.Cluster) string {
-	patched, live := documentsOf(string(cluster.Kubernetes.Patches.Kubeadm)), documentsOf(cluster.Settings)
+// EtcdFolder implements distro.Distribution.
+func (Distribution) EtcdFolder(file *spec.Cluster, settings string) string {
+	patched, live := documentsOf(string(file.Kubernetes.Patches.Kubeadm)), documentsOf(settings)
 	return cmp.Or(patched.control.Etcd.Local.DataDir, live.control.Etcd.Local.DataDir, path.Dir(etcdData))
 }
 
