@@ -19,7 +19,10 @@ const audited = `kubernetes:
 system:
   files:
     - path: /etc/audit/policy.yaml
-      content: "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: Metadata, resources: [{group: '', resources: [%s]}]}]}"
+      content: |
+        apiVersion: audit.k8s.io/v1
+        kind: Policy
+        rules: [{level: Metadata, resources: [{group: "", resources: [%s]}]}]
 `
 
 // pinnedApp can run only on w2.
