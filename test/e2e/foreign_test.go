@@ -25,6 +25,7 @@ func (s site) fromBundle(component spec.Component, name string) string {
 
 // forget leaves the programs and images that apply brought, and nothing of its cluster.
 const forget = `kubeadm reset --force >/dev/null 2>&1; rm -rf /etc/slipway /etc/cni/net.d/* /var/lib/cni /run/flannel /root/.kube; ip link delete cni0 || true; ip link delete flannel.1 || true
+systemctl stop 'slipway-snapshot.*'; rm -rf /etc/systemd/system/{,*/}slipway-snapshot.* /var/lib/slipway/snapshots; systemctl daemon-reload
 iptables -F; iptables -t nat -F; systemctl restart containerd`
 
 // Beyond the ranges, this has only what a kernel that is shared needs, and the names of the kit's images.
