@@ -9,7 +9,7 @@ import (
 
 // layers are from the bottom. A package imports only its own parent and those of lower layers. A name stands for the packages below it too, unless they are listed.
 var layers = []string{
-	"spec plan await redact golden pki capi/api capi/cloudconfig",
+	"slicesx spec plan await redact golden pki capi/api capi/cloudconfig",
 	"host artifact manifest patch importer lab",
 	"kube catalog",
 	"facts download chart",
@@ -18,7 +18,12 @@ var layers = []string{
 	"etcd addon vip",
 	"distro backup verify",
 	"rules",
-	"validate inspect draft capi/manager",
+	"parts validate inspect draft capi/manager",
+	"state",
+	"desired",
+	"observe",
+	"operation",
+	"workflow engine",
 	"cluster",
 	"capi/agent",
 	"capi/enroll",
@@ -27,7 +32,7 @@ var layers = []string{
 }
 
 // namers may import a distribution, an add-on or a VIP. All others know only the interface of each kind.
-var namers = map[string]string{"cluster": "", "capi/agent": "distro/kubeadm", "distro/k3s": "addon/flannel"}
+var namers = map[string]string{"parts": "", "capi/agent": "distro/kubeadm", "distro/k3s": "addon/flannel"}
 
 func layerOf(name string) int {
 	index := slices.IndexFunc(layers, func(layer string) bool { return slices.Contains(strings.Fields(layer), name) })

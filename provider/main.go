@@ -91,7 +91,7 @@ func (r release) clusterTemplate(path string, provider vip.Provider) error {
 	layout := kubeadm.Distribution{}.Layout()
 	r.VIP, err = provider.Files(vip.Seat{
 		Address: "${CONTROL_PLANE_ENDPOINT_IP}", Port: "6443", RouterID: cloudconfig.RouterID, Node: cloudconfig.Name, Interface: cloudconfig.Interface,
-		Image: "${VIP_IMAGE:=" + component.Images[0].Reference + "}", Login: layout.Login, ReadyPath: layout.ReadyPath,
+		Image: "${VIP_IMAGE:=" + component.Images[0].Reference + "}", Kubeconfig: layout.AdminKubeconfig, ReadyPath: layout.ReadyPath,
 	}, layout.StaticPods)
 	if err != nil {
 		return err

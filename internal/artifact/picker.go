@@ -127,8 +127,9 @@ func (p *Picker) Workloads(platform Platform) []Image {
 
 // Reference is the name by which pods ask for an image.
 func (p *Picker) Reference(name ImageName) string {
+	component := p.Component(name.Component)
 	if p.Source == nil {
 		return "REPOSITORY/" + name.Name + ":VERSION"
 	}
-	return p.Component(name.Component).Reference(name.Name)
+	return component.Reference(name.Name)
 }

@@ -40,7 +40,7 @@ func (a *app) applyCommand() *cobra.Command {
 				err = c.prove(ctx, site, file.Name, made)
 			}
 			if timeline != nil {
-				err = errors.Join(err, c.endTrace(timeline, made.Graph))
+				err = errors.Join(err, c.endTrace(timeline, made.Steps))
 			}
 			return err
 		})

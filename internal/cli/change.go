@@ -16,7 +16,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/engine"
 	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/spec"
 	"github.com/slipway-k8s/slipway/internal/ui"
@@ -32,7 +34,7 @@ type change struct {
 	request cluster.Request
 	yes     bool
 	abandon []string
-	// withoutAPI is the consent to Plan.WithoutAPI.
+	// withoutAPI is the consent to Loss.WithoutAPI.
 	withoutAPI bool
 	logPath    string
 	// news is where people read along: standard output, unless JSON goes there.
@@ -93,7 +95,7 @@ func (c *change) locked(ctx context.Context, file *spec.File, work func(*cluster
 		defer printing.Unlock()
 		fmt.Fprintf(io.MultiWriter(c.news, c.record), "Waiting for %s.\n", what)
 	}
-	err = c.openSite(ctx, file, *c.output, cluster.Options{Parallel: c.request.Parallel, Holder: c.holder(), Waiting: waiting}, work)
+	err = c.openSite(ctx, file, *c.output, observe.Options{Parallel: c.request.Parallel, Holder: c.holder(), Waiting: waiting}, work)
 	if err == nil || errors.As(err, new(declined)) || errors.As(err, new(exitStatus)) || errors.As(err, new(usageError)) || errors.As(err, new(*host.LockedError)) {
 		return err
 	}
@@ -131,7 +133,7 @@ func (c *change) simply(makePlan func(*cluster.Site, context.Context, cluster.Re
 			if err == nil && *c.output == formatJSON {
 				err = writeJSON(c.stdout, reportOf(made))
 			}
-			if err == nil && made.Graph.ChangeCount() > 0 {
+			if err == nil && made.Steps.ChangeCount() > 0 {
 				fmt.Fprintln(c.news, "\n"+done)
 			}
 			return err
@@ -144,14 +146,13 @@ func (c *change) carryOut(ctx context.Context, name string, made *cluster.Plan, 
 	c.endPhase("Connect, check and plan", c.request.Now)
 	printPlan(c.record, name, made, ui.Full)
 	printPlan(c.news, name, made, ui.Brief)
-	if made.Graph.ChangeCount() > 0 {
-		if err := c.consent(ctx, name, made, byName); err != nil {
-			return err
-		}
+	approved, err := made.Approve(func(loss engine.Loss) error { return c.consent(ctx, name, loss, byName) })
+	if err != nil {
+		return err
 	}
 	show, record := ui.Lines(c.news), ui.Lines(c.record)
 	if descriptor := int(c.terminal.Fd()); term.IsTerminal(descriptor) && os.Getenv("TERM") != "dumb" {
-		board := ui.NewBoard(c.terminal, made.Graph.Steps(), func() (int, int) {
+		board := ui.NewBoard(c.terminal, made.Steps.Steps(), func() (int, int) {
 			// A terminal that does not know its size says 0 by 0.
 			columns, rows, _ := term.GetSize(descriptor)
 			return cmp.Or(columns, 80), cmp.Or(rows, 24)
@@ -159,7 +160,7 @@ func (c *change) carryOut(ctx context.Context, name string, made *cluster.Plan, 
 		defer board.Close()
 		show = board.Observe
 	}
-	return made.Run(ctx, func(step *plan.Step, state plan.State) {
+	return made.Run(ctx, approved, func(step *plan.Step, state plan.State) {
 		show(step, state)
 		record(step, state)
 	})

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/engine"
 )
 
 // declined is a run that had no consent. It says how to give it.
@@ -15,16 +15,16 @@ type declined string
 func (d declined) Error() string { return "nothing was changed; " + string(d) }
 
 // consent is an answer, or flags that say as much.
-func (c *change) consent(ctx context.Context, name string, made *cluster.Plan, byName bool) error {
+func (c *change) consent(ctx context.Context, name string, loss engine.Loss, byName bool) error {
 	var volumes []string
-	for _, volume := range made.Strands {
+	for _, volume := range loss.Volumes {
 		volumes = append(volumes, volume.Name)
 	}
 	if c.yes {
-		if len(made.Removes) > 0 && !byName && !c.request.Prune {
-			return declined("removing " + strings.Join(made.Removes, ", ") + " needs --prune as well as --yes")
+		if len(loss.Hosts) > 0 && !byName && !c.request.Prune {
+			return declined("removing " + strings.Join(loss.Hosts, ", ") + " needs --prune as well as --yes")
 		}
-		if made.WithoutAPI && !c.withoutAPI {
+		if loss.WithoutAPI && !c.withoutAPI {
 			return declined("the API does not answer, and 'slipway doctor' says why; to wipe the hosts with no drain and no look at their volumes, give --without-api")
 		}
 		if slices.ContainsFunc(volumes, func(volume string) bool { return !slices.Contains(c.abandon, volume) }) {
@@ -33,13 +33,13 @@ func (c *change) consent(ctx context.Context, name string, made *cluster.Plan, b
 		return nil
 	}
 	question := "Go ahead"
-	if len(made.Removes) > 0 {
-		question = "Remove " + strings.Join(made.Removes, ", ")
+	if len(loss.Hosts) > 0 {
+		question = "Remove " + strings.Join(loss.Hosts, ", ")
 	}
 	if len(volumes) > 0 {
 		question += ", and abandon the volumes " + strings.Join(volumes, ", ")
 	}
-	if made.WithoutAPI {
+	if loss.WithoutAPI {
 		question += ", with no drain and no look at the volumes"
 	}
 	// The time that the run reports starts with the answer.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/desired"
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/rules"
@@ -47,7 +48,7 @@ func (a *app) checkCommand() *cobra.Command {
 		return withOptionalBundle(*bundle, func(bundle *artifact.Bundle) error {
 			supplier := a.supplier(input.File, bundle)
 			return a.withSite(ctx, input.File, *output, defaultParallel, func(site *cluster.Site) error {
-				report, err := site.Check(ctx, cluster.Request{Supplier: supplier, Manifests: input.Objects, Now: time.Now()})
+				report, err := site.Check(ctx, cluster.Request{Supplier: supplier, Options: desired.Options{Objects: input.Objects, Now: time.Now()}})
 				if err != nil {
 					return err
 				}
@@ -141,7 +142,7 @@ func (a *app) doctorSite(ctx context.Context, probe bool, output format) error {
 		return err
 	}
 	return a.withSite(ctx, input.File, output, defaultParallel, func(site *cluster.Site) error {
-		diagnosis, err := site.Doctor(ctx, cluster.Request{Manifests: input.Objects, Now: time.Now(), Probe: probe}, input.Findings...)
+		diagnosis, err := site.Doctor(ctx, cluster.Request{Options: desired.Options{Objects: input.Objects, Now: time.Now()}, Probe: probe}, input.Findings...)
 		if err != nil {
 			return err
 		}

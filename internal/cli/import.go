@@ -11,6 +11,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/importer"
 	"github.com/slipway-k8s/slipway/internal/importer/kubespray"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/spec"
 	"github.com/slipway-k8s/slipway/internal/ui"
 )
@@ -54,7 +55,7 @@ func (a *app) importCluster() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		draft, err := cluster.Import(command.Context(), target, cluster.Options{Dialer: dialer, Secrets: a.secrets})
+		draft, err := cluster.Import(command.Context(), target, observe.Options{Dialer: dialer, Secrets: a.secrets})
 		if err != nil {
 			return fmt.Errorf("%s: %w", target.Address, err)
 		}

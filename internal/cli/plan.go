@@ -18,6 +18,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/ui"
 	"github.com/slipway-k8s/slipway/internal/validate"
 )
@@ -42,7 +43,7 @@ func planningFlags(command *cobra.Command, request *cluster.Request) *planning {
 func (p *planning) scopeFlags(command *cobra.Command) {
 	command.Flags().StringSliceVar(&p.request.Limit, "limit", nil, "change only these hosts, and leave add-ons, manifests and removals for later")
 	command.Flags().BoolVar(&p.request.Prune, "prune", false, "let --yes remove the hosts that have left the file")
-	command.Flags().StringVar(&p.request.Backup, "backup", "", "the file for the backup before an upgrade (default: the control-plane hosts keep it)")
+	command.Flags().StringVar(&p.request.BackupPath, "backup", "", "the file for the backup before an upgrade (default: the control-plane hosts keep it)")
 }
 
 // open judges the file and opens the bundle, with no connection made. The caller calls close.
@@ -50,8 +51,8 @@ func (p *planning) open(a *app, output format) (err error) {
 	if p.input, err = a.load(output); err != nil {
 		return err
 	}
-	if p.request.Backup != "" {
-		if err := backup.MayReplace(p.request.Backup); err != nil {
+	if p.request.BackupPath != "" {
+		if err := backup.MayReplace(p.request.BackupPath); err != nil {
 			return err
 		}
 	}
@@ -68,7 +69,7 @@ func (p *planning) openBundle(a *app, output format) (err error) {
 	if p.bundlePath != "" {
 		p.bundle, err = artifact.OpenBundle(p.bundlePath)
 	}
-	p.request.Supplier, p.request.Manifests, p.request.Now = a.supplier(p.input.File, p.bundle), p.input.Objects, time.Now()
+	p.request.Supplier, p.request.Objects, p.request.Now = a.supplier(p.input.File, p.bundle), p.input.Objects, time.Now()
 	return err
 }
 
@@ -88,12 +89,12 @@ func (p *planning) plan(ctx context.Context, site *cluster.Site) (*cluster.Plan,
 }
 
 type planReport struct {
-	Findings   rules.Findings   `json:"findings"`
-	Version    spec.Version     `json:"version,omitzero"`
-	NewCluster bool             `json:"newCluster"`
-	Removes    []string         `json:"removes,omitempty"`
-	Strands    []cluster.Volume `json:"strands,omitempty"`
-	Notes      []string         `json:"notes,omitempty"`
+	Findings   rules.Findings `json:"findings"`
+	Version    spec.Version   `json:"version,omitzero"`
+	NewCluster bool           `json:"newCluster"`
+	Removes    []string       `json:"removes,omitempty"`
+	Abandons   []state.Volume `json:"strands,omitempty"`
+	Notes      []string       `json:"notes,omitempty"`
 	// Steps are those that change something.
 	Steps []stepReport `json:"steps"`
 }
@@ -105,8 +106,9 @@ type stepReport struct {
 }
 
 func reportOf(made *cluster.Plan) planReport {
-	report := planReport{made.Findings.ByCause(), made.Version, made.NewCluster, made.Removes, made.Strands, made.Notes, []stepReport{}}
-	for _, step := range made.Graph.Steps() {
+	loss := made.Loss()
+	report := planReport{made.Findings.ByCause(), made.Version, made.NewCluster, loss.Hosts, loss.Volumes, made.Notes, []stepReport{}}
+	for _, step := range made.Steps.Steps() {
 		if changes := step.Changes(); len(changes) > 0 {
 			report.Steps = append(report.Steps, stepReport{step.Host, step.Title, changes})
 		}
@@ -116,15 +118,15 @@ func reportOf(made *cluster.Plan) planReport {
 
 func printPlan(w io.Writer, name string, made *cluster.Plan, detail ui.Detail) {
 	ui.Findings(w, made.Findings)
-	ui.Plan(w, made.Graph.Steps(), detail)
+	ui.Plan(w, made.Steps.Steps(), detail)
 	notes := slices.Clone(made.Notes)
-	for _, volume := range made.Strands {
+	for _, volume := range made.Loss().Volumes {
 		notes = append(notes, fmt.Sprintf("The volume %s (claim: %s) will be out of reach. Its files stay where they are.", volume.Name, cmp.Or(volume.Claim, "none")))
 	}
 	if len(notes) > 0 {
 		fmt.Fprint(w, ui.Printable("\n"+strings.Join(notes, "\n")+"\n"))
 	}
-	switch count := made.Graph.ChangeCount(); {
+	switch count := made.Steps.ChangeCount(); {
 	case count == 0 && made.Version.IsZero():
 		fmt.Fprintln(w, "There is nothing to do.")
 	case count == 0:
@@ -159,7 +161,7 @@ func (a *app) planCommand() *cobra.Command {
 			} else {
 				printPlan(a.stdout, p.input.File.Name, made, ui.Full)
 			}
-			if err == nil && *exitCode && made.Graph.ChangeCount() > 0 {
+			if err == nil && *exitCode && made.Steps.ChangeCount() > 0 {
 				return exitChanges
 			}
 			return err

@@ -109,8 +109,8 @@ func (a *app) cniCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ui.Plan(a.stdout, made.Graph.Steps(), ui.Brief)
-			return made.Run(command.Context(), ui.Lines(a.stdout))
+			ui.Plan(a.stdout, made.Steps.Steps(), ui.Brief)
+			return made.RunUnattended(command.Context(), ui.Lines(a.stdout))
 		})
 	})
 	return command

@@ -13,6 +13,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/node"
+	"github.com/slipway-k8s/slipway/internal/parts"
 	"github.com/slipway-k8s/slipway/internal/ui"
 )
 
@@ -33,7 +34,7 @@ func (a *app) renderCommand() *cobra.Command {
 	command.RunE = operation(func(_ *cobra.Command, args []string) error {
 		input, err := a.load(formatText)
 		if err == nil {
-			err = a.stopOnError(cluster.Unsupported(input.File), formatText)
+			err = a.stopOnError(parts.Unsupported(input.File), formatText)
 		}
 		if err != nil {
 			return err

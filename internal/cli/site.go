@@ -8,6 +8,8 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/observe"
+	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
@@ -15,10 +17,10 @@ const defaultParallel = 32
 
 // withSite connects to the file's hosts for work, and reports a refusal as findings.
 func (a *app) withSite(ctx context.Context, file *spec.File, output format, parallel int, work func(*cluster.Site) error) error {
-	return a.openSite(ctx, file, output, cluster.Options{Parallel: parallel}, work)
+	return a.openSite(ctx, file, output, observe.Options{Parallel: parallel}, work)
 }
 
-func (a *app) openSite(ctx context.Context, file *spec.File, output format, options cluster.Options, work func(*cluster.Site) error) error {
+func (a *app) openSite(ctx context.Context, file *spec.File, output format, options observe.Options, work func(*cluster.Site) error) error {
 	kube.LogTo(a.log)
 	dialer, err := a.dialer()
 	if err != nil {
@@ -30,11 +32,11 @@ func (a *app) openSite(ctx context.Context, file *spec.File, output format, opti
 		defer site.Close()
 		err = work(site)
 	}
-	if refusal, ok := errors.AsType[*cluster.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*rules.Refusal](err); ok {
 		a.log.Error("refused", "findings", refusal.Findings)
 		return a.stopOnError(refusal.Findings, output)
 	}
-	if errors.As(err, new(cluster.UsageError)) {
+	if errors.As(err, new(rules.UsageError)) {
 		return usageError{err}
 	}
 	return err

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
-	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/download"
+	"github.com/slipway-k8s/slipway/internal/parts"
 	"github.com/slipway-k8s/slipway/internal/spec"
 	"github.com/slipway-k8s/slipway/internal/ui"
 	"github.com/slipway-k8s/slipway/internal/validate"
@@ -32,7 +32,7 @@ func (a *app) supplier(file *spec.File, bundle *artifact.Bundle) artifact.Suppli
 
 // mayBuild ends the command unless this Slipway has all that the file asks for.
 func (a *app) mayBuild(file *spec.File, output format) error {
-	return a.stopOnError(append(cluster.Unsupported(file), validate.Passwords(file)...), output)
+	return a.stopOnError(append(parts.Unsupported(file), validate.Passwords(file)...), output)
 }
 
 // withOptionalBundle gives work nil when there is no path.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/parts"
 	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/spec"
 	"github.com/slipway-k8s/slipway/internal/ui"
@@ -27,7 +27,7 @@ func (a *app) validateCommand() *cobra.Command {
 	command.RunE = operation(func(*cobra.Command, []string) error {
 		input, err := a.load(*output)
 		if err == nil {
-			err = a.stopOnError(cluster.Unsupported(input.File), *output)
+			err = a.stopOnError(parts.Unsupported(input.File), *output)
 		}
 		if err != nil {
 			return err

@@ -18,9 +18,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/operation"
+	"github.com/slipway-k8s/slipway/internal/rules"
 )
 
-// Grant is limited access that ends by itself.
+// Grant is limited access that expires by itself.
 type Grant struct {
 	User string
 	// Role is a ClusterRole. With a Namespace, it holds only there.
@@ -28,24 +30,30 @@ type Grant struct {
 	Until           time.Time
 }
 
-// grantEnd is the label of a grant's binding, with its end in Unix time.
-const grantEnd = "slipway/grant-ends"
+// Kubeconfig is the admin's. It needs one control-plane host, and no API.
+func (s *Site) Kubeconfig(ctx context.Context) ([]byte, error) {
+	if err := s.now.RequireCluster(s.file); err != nil {
+		return nil, err
+	}
+	from := s.now.ControlPlane()[0]
+	config, err := s.hosts.AdminKubeconfig(ctx, from)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", from.Name, err)
+	}
+	return clientcmd.Write(*config)
+}
 
 // Grant gives a kubeconfig, and names the binding whose deletion ends it early.
 // Each has a group of its own, so that a later grant to the same user does not widen it.
 func (s *Site) Grant(ctx context.Context, grant Grant) (kubeconfig []byte, binding string, err error) {
-	members, err := s.needCluster()
-	if err == nil {
-		err = s.needAPI(ctx, members, 30*time.Second)
-	}
-	if err != nil {
+	if err := s.useCluster(ctx); err != nil {
 		return nil, "", err
 	}
-	sponsor, api := s.sponsored()
+	through, api := s.hosts.APIServer()
 	if err := api.Get(ctx, client.ObjectKey{Name: grant.Role}, new(rbacv1.ClusterRole)); apierrors.IsNotFound(err) {
-		return nil, "", UsageError(fmt.Sprintf("the cluster has no ClusterRole %q; the usual ones are view, edit and admin", grant.Role))
+		return nil, "", rules.UsageError(fmt.Sprintf("the cluster has no ClusterRole %q; the usual ones are view, edit and admin", grant.Role))
 	}
-	ca, err := s.distribution.Authority(ctx, sponsor.connection.Reader)
+	ca, err := s.hosts.Distribution.Authority(ctx, s.hosts.Reader(through))
 	if err != nil {
 		return nil, "", err
 	}
@@ -54,18 +62,18 @@ func (s *Site) Grant(ctx context.Context, grant Grant) (kubeconfig []byte, bindi
 		return nil, "", err
 	}
 	if grant.Until.After(expiry) {
-		return nil, "", UsageError(fmt.Sprintf("the cluster's CA expires at %s UTC, and no access can last longer; give a shorter --ttl", expiry.UTC().Format(time.DateTime)))
+		return nil, "", rules.UsageError(fmt.Sprintf("the cluster's CA expires at %s UTC, and no access can last longer; give a shorter --ttl", expiry.UTC().Format(time.DateTime)))
 	}
 	group := "slipway-" + grant.User + "-" + strings.ToLower(rand.Text()[:8])
-	login, err := ca.Issue(grant.User, group, grant.Until)
-	config, configErr := s.adminConfig(ctx, sponsor)
+	credentials, err := ca.Issue(grant.User, group, grant.Until)
+	config, configErr := s.hosts.AdminKubeconfig(ctx, through)
 	if err = cmp.Or(err, configErr); err == nil {
 		err = removeExpired(ctx, api)
 	}
 	if err != nil {
 		return nil, "", err
 	}
-	meta := metav1.ObjectMeta{Name: group, Namespace: grant.Namespace, Labels: map[string]string{grantEnd: fmt.Sprint(grant.Until.Unix())}}
+	meta := metav1.ObjectMeta{Name: group, Namespace: grant.Namespace, Labels: map[string]string{operation.GrantExpiry: fmt.Sprint(grant.Until.Unix())}}
 	role, subjects := rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: grant.Role}, []rbacv1.Subject{{Kind: rbacv1.GroupKind, Name: group}}
 	if binding = "clusterrolebinding " + group; grant.Namespace == "" {
 		err = api.Create(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: role, Subjects: subjects})
@@ -76,29 +84,17 @@ func (s *Site) Grant(ctx context.Context, grant Grant) (kubeconfig []byte, bindi
 		return nil, "", err
 	}
 	user := s.file.Name + "-" + grant.User
-	config.AuthInfos = map[string]*clientcmdapi.AuthInfo{user: {ClientCertificateData: login.Certificate, ClientKeyData: login.Key}}
+	config.AuthInfos = map[string]*clientcmdapi.AuthInfo{user: {ClientCertificateData: credentials.Certificate, ClientKeyData: credentials.Key}}
 	config.Contexts[config.CurrentContext].AuthInfo, config.Contexts[config.CurrentContext].Namespace = user, grant.Namespace
 	kubeconfig, err = clientcmd.Write(*config)
 	return kubeconfig, binding, err
 }
 
-// listGrants gives the binding of each grant.
-func listGrants(ctx context.Context, api *kube.Reader) (grants []metav1.PartialObjectMetadata, _ error) {
-	for _, kind := range []string{"ClusterRoleBinding", "RoleBinding"} {
-		bindings, err := api.Names(ctx, rbacv1.SchemeGroupVersion.WithKind(kind), "")
-		if err != nil {
-			return nil, err
-		}
-		grants = append(grants, filter(bindings, func(binding metav1.PartialObjectMetadata) bool { return binding.Labels[grantEnd] != "" })...)
-	}
-	return grants, nil
-}
-
 // removeExpired deletes the bindings of grants whose certificates have expired.
 func removeExpired(ctx context.Context, api *kube.Client) error {
-	bindings, err := listGrants(ctx, api.Reader)
+	bindings, err := operation.ListGrants(ctx, api.Reader)
 	for _, binding := range bindings {
-		if end, parseErr := strconv.ParseInt(binding.Labels[grantEnd], 10, 64); parseErr == nil && time.Now().Unix() > end {
+		if end, parseErr := strconv.ParseInt(binding.Labels[operation.GrantExpiry], 10, 64); parseErr == nil && time.Now().Unix() > end {
 			err = errors.Join(err, api.Remove(ctx, &binding))
 		}
 	}

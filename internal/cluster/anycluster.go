@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"sync"
 	"time"
 
@@ -13,8 +12,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/parts"
 	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/verify"
 )
 
@@ -31,7 +32,7 @@ type Outside struct {
 func (o Outside) Doctor(ctx context.Context) (Diagnosis, error) {
 	site := rules.Site{Input: rules.Input{File: new(spec.File), Now: o.Now}, Cluster: model.New(new(spec.Cluster), spec.Version{}, nil)}
 	site.Found = rules.OnCertificate(facts.CertificateOf("the kubeconfig's own certificate", o.API.Login()), o.Now)
-	live, err := facts.SurveyCluster(ctx, o.API.Reader, rangeFinders())
+	live, err := facts.SurveyCluster(ctx, o.API.Reader, parts.RangeFinders())
 	if apierrors.IsUnauthorized(err) && !site.Found.HasError() {
 		return Diagnosis{}, fmt.Errorf("%s does not accept the kubeconfig's login; get a new one", o.API.Server())
 	}
@@ -64,12 +65,8 @@ func (o Outside) Doctor(ctx context.Context) (Diagnosis, error) {
 func modelOf(live *facts.Cluster) *model.Cluster {
 	file := &spec.Cluster{ControlPlane: spec.ControlPlane{Endpoint: live.Endpoint}, Network: spec.Network{PodCIDR: live.PodCIDR, ServiceCIDR: live.ServiceCIDR}}
 	for _, node := range live.Nodes() {
-		entry := spec.Host{Name: node.Name, Role: spec.RoleWorker}
-		entry.Address, _ = netip.ParseAddr(kube.NodeAddress(node)) // one that has not reported has none
-		if _, ok := node.Labels[model.ControlPlaneRole]; ok {
-			entry.Role = spec.RoleControlPlane
-		}
-		file.Hosts = append(file.Hosts, entry)
+		entry := state.EntryOf(node)
+		file.Hosts = append(file.Hosts, spec.Host{Name: entry.Name, Address: entry.Address, Role: entry.Role})
 	}
 	cluster := model.New(file, live.Version, make([]facts.Host, len(file.Hosts)))
 	for i := range cluster.Nodes {

@@ -1,10 +1,8 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -12,118 +10,105 @@ import (
 	"filippo.io/age"
 
 	"github.com/slipway-k8s/slipway/internal/backup"
-	"github.com/slipway-k8s/slipway/internal/distro"
-	"github.com/slipway-k8s/slipway/internal/etcd"
+	"github.com/slipway-k8s/slipway/internal/operation"
+	"github.com/slipway-k8s/slipway/internal/rules"
+	"github.com/slipway-k8s/slipway/internal/slicesx"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/state"
+	"github.com/slipway-k8s/slipway/internal/workflow"
 )
 
 // BackupRequest says where a backup goes, and where its snapshot comes from.
 type BackupRequest struct {
-	// Path is a file on this machine. With none, the control-plane hosts keep the backup.
 	Path       string
 	Recipients []age.Recipient
 	// Host is the one to ask. Snapshot is a file on it, in place of a fresh snapshot. Both may be empty.
 	Host, Snapshot string
 }
 
-// BackupReport says what a backup holds.
-type BackupReport struct {
-	Path    string       `json:"path"`
-	Host    string       `json:"host"`
-	Taken   time.Time    `json:"taken"`
-	Version spec.Version `json:"version"`
-	// Behind is true when the host's etcd had no quorum, so that others may have had later writes.
-	Behind bool `json:"behind,omitempty"`
-}
-
 // Backup needs one control-plane host, and neither the API nor a quorum.
-func (s *Site) Backup(ctx context.Context, request BackupRequest) (report BackupReport, err error) {
-	candidates, err := s.needCluster()
-	if err == nil {
-		err = s.adopted()
-	}
-	if err != nil {
+func (s *Site) Backup(ctx context.Context, request BackupRequest) (report operation.BackupReport, err error) {
+	if err := s.now.RequireCluster(s.file); err != nil {
 		return report, err
 	}
-	// In the middle of an upgrade, the cluster is still of its oldest version.
-	oldest := s.oldestOf(candidates)
-	if request.Host != "" {
-		if candidates = filter(candidates, func(m *machine) bool { return strings.EqualFold(m.Name, request.Host) }); len(candidates) == 0 {
-			return report, UsageError(request.Host + " is no control-plane host that answers and holds the cluster")
-		}
-	}
-	from, members, behind := healthiest(ctx, candidates)
-	contents := backup.Contents{ClusterFile: backup.FileAt(s.file, oldest.Version), Header: backup.Header{
-		Cluster: s.file.Name, CA: oldest.CA, Version: oldest.Version, Settings: oldest.Record.Settings, ControlPlane: s.planeHosts(members),
-	}}
-	if contents.Keys, err = s.distribution.Keys(ctx, from.connection.Reader, from.held); err != nil {
+	if err := s.now.RequireAdopted(); err != nil {
 		return report, err
 	}
-	file := request.Snapshot
-	// Without a quorum nothing is written to the database, so a copy of it is whole.
-	if contents.Raw = behind && file == ""; contents.Raw {
-		file = cmp.Or(s.distribution.Outline(from.held.Record.Settings).Database, s.distribution.Layout().Database)
+	from := s.now.ControlPlane().Where(func(h *state.Host) bool { return request.Host == "" || strings.EqualFold(h.Name, request.Host) })
+	if len(from) == 0 {
+		return report, rules.UsageError(request.Host + " is no control-plane host that answers and holds the cluster")
 	}
-	err = etcd.Fetch(ctx, from.connection, file, func(size int64, taken time.Time, snapshot io.Reader) error {
-		if contents.Taken = taken; request.Path == "" {
-			return contents.Keep(ctx, s.planeConnections(), size, snapshot)
-		}
-		return contents.Write(request.Path, request.Recipients, size, snapshot)
-	})
-	if err != nil {
-		return report, fmt.Errorf("back up from %s: %w", from.Name, err)
-	}
-	return BackupReport{request.Path, from.Name, contents.Taken, oldest.Version, contents.Raw}, nil
-}
-
-// oldestOf is what the member with the oldest version holds. One whose API server's manifest is gone has the version of its record.
-func (s *Site) oldestOf(members []*machine) distro.Membership {
-	var all []distro.Membership
-	for _, m := range members {
-		held := m.held
-		held.Version = cmp.Or(held.Version, s.distribution.Outline(held.Record.Settings).Version)
-		all = append(all, held)
-	}
-	return slices.MinFunc(all, func(a, b distro.Membership) int { return a.Version.Compare(b.Version) })
+	return operation.Backup{File: s.file, Path: request.Path, Recipients: request.Recipients, From: from, Snapshot: request.Snapshot}.Save(ctx, s.hosts, s.now)
 }
 
 // OpenBackup reads one on a host of the file. With no path, it takes the newest that the host keeps.
 func (s *Site) OpenBackup(ctx context.Context, name, path string, identities []age.Identity) (*backup.Backup, error) {
 	if name == "" {
-		return nil, UsageError("--from needs the name of a host")
+		return nil, rules.UsageError("--from needs the name of a host")
 	}
-	named, err := s.named([]string{name})
+	named, err := s.now.Hosts.Select([]string{name})
 	if err != nil {
 		return nil, err
 	}
-	if m := named[0]; m.connection == nil {
-		return nil, fmt.Errorf("%s does not answer, so name another control-plane host with --from: %w", m.Name, m.fault)
+	if h := named[0]; !h.Answers() {
+		return nil, fmt.Errorf("%s does not answer, so name another control-plane host with --from: %w", h.Name, h.Fault)
 	}
-	return backup.OpenOn(ctx, named[0].connection, path, identities)
+	return backup.OpenOn(ctx, s.hosts.Connection(named[0]), path, identities)
 }
 
-// healthiest is the first host whose own etcd is part of a quorum, else the first.
-func healthiest(ctx context.Context, candidates []*machine) (from *machine, members etcd.Members, behind bool) {
-	for _, m := range candidates {
-		members, _ = etcd.WithHealth(ctx, m.connection.Reader) // one that does not answer is not healthy
-		if own, _ := members.At(m.Address); own.Healthy {
-			return m, members, false
-		}
+// Restore plans to make the file's hosts the cluster of a backup. gone names hosts that do not answer and never will again.
+func (s *Site) Restore(ctx context.Context, request Request, saved *backup.Backup, gone []string) (_ *Plan, err error) {
+	if err := workflow.CheckRestorable(s.hosts.Distribution, saved); err != nil {
+		return nil, err
 	}
-	members, _ = etcd.List(ctx, candidates[0].connection.Reader)
-	return candidates[0], members, true
+	if s.now, err = s.hosts.Visit(ctx, s.now, s.formerControlPlane(ctx, saved)); err != nil {
+		return nil, err
+	}
+	if s.now, err = s.hosts.Ledgers(ctx, s.now, s.now.Hosts.Where(func(h *state.Host) bool { return h.Membership.Record.Adopted })); err != nil {
+		return nil, err
+	}
+	restoration, err := workflow.BeginRestore(s.now, s.file, saved, gone)
+	if err != nil {
+		return nil, err
+	}
+	s.now, s.file, s.restored = restoration.Now, restoration.File, true
+	want, findings, err := s.checkedModel(ctx, saved.Version, request)
+	if err != nil {
+		return nil, err
+	}
+	graph, err := s.supplied(ctx, request.Supplier, want, restoration.Restore)
+	if err != nil {
+		return nil, err
+	}
+	graph.Findings = findings
+	return newPlan(ctx, s.hosts, graph, request)
 }
 
-// planeHosts are those of the file, and the other members of etcd.
-func (s *Site) planeHosts(members etcd.Members) (hosts []spec.Host) {
-	for _, entry := range s.file.ControlPlanes() {
-		entry.SSH.IdentityFile = ""
-		hosts = append(hosts, spec.Host{Name: entry.Name, Address: entry.Address, Role: entry.Role, SSH: entry.SSH})
+// formerControlPlane gives the hosts outside the file that the backup, or what is left of etcd, knows as control-plane hosts.
+func (s *Site) formerControlPlane(ctx context.Context, saved *backup.Backup) []spec.Host {
+	entries := slices.Clone(saved.ControlPlane)
+	for _, h := range s.now.ControlPlane() {
+		members, _ := s.hosts.Etcd(h).Members(ctx) // it may be past answering
+		entries = append(entries, operation.ControlPlaneEntries(s.file, members)...)
 	}
-	for _, member := range members {
-		if !s.hasAddress(member.Address) && member.Address.IsValid() {
-			hosts = append(hosts, spec.Host{Name: member.Name, Address: member.Address, Role: spec.RoleControlPlane, SSH: spec.SSH{User: s.file.SSH.User, Port: s.file.SSH.Port}})
+	return slicesx.Filter(entries, func(entry spec.Host) bool { return s.now.Hosts.At(entry.Address) == nil })
+}
+
+// wayBack says how to get to an older version.
+func (s *Site) wayBack(ctx context.Context, wanted spec.Version) string {
+	var newest backup.Kept
+	var holder string
+	for _, h := range s.now.ControlPlane() {
+		list, _ := backup.List(ctx, s.hosts.Reader(h)) // without it, the advice is the general one
+		for _, kept := range list {
+			if wanted.Admits(kept.Version) && kept.Taken.After(newest.Taken) {
+				newest, holder = kept, h.Name
+			}
 		}
 	}
-	return hosts
+	if holder == "" {
+		return fmt.Sprintf("To go back, run 'slipway restore FILE' with a backup of %s, such as the one from before the upgrade. Later changes are lost.", wanted)
+	}
+	return fmt.Sprintf("To go back to %s, run 'slipway restore --from %s:%s'. What changed since %s UTC is lost.",
+		newest.Version, holder, newest.Path(), newest.Taken.Format(time.DateTime))
 }

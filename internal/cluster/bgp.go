@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 func (s *Site) routers() (routers []spec.Peer) {
@@ -24,19 +25,19 @@ func (s *Site) routers() (routers []spec.Peer) {
 
 // sessions goes by each host's connections, as traffic that starts on a node reaches a pool with no router's help.
 func (s *Site) sessions(ctx context.Context) (string, error) {
-	hosts := filter(s.machines, func(m *machine) bool { return m.connection != nil })
+	hosts := s.now.Hosts.Where((*state.Host).Answers)
 	faults := make([]error, len(hosts))
 	var running sync.WaitGroup
-	for i, m := range hosts {
+	for i, h := range hosts {
 		running.Go(func() {
-			answers, err := m.connection.Look(ctx, host.AskBGP)
+			answers, err := s.hosts.Reader(h).Look(ctx, host.AskBGP)
 			for _, router := range s.routers() {
 				if err == nil && !facts.HasSession(answers[host.AskBGP], router.Address) {
-					err = fmt.Errorf("it has no session with %s; the router must have %s as a neighbour, with the file's AS numbers and password", router.Address, m.Address)
+					err = fmt.Errorf("it has no session with %s; the router must have %s as a neighbour, with the file's AS numbers and password", router.Address, h.Address)
 				}
 			}
 			if err != nil {
-				faults[i] = fmt.Errorf("%s: %w", m.Name, err)
+				faults[i] = fmt.Errorf("%s: %w", h.Name, err)
 			}
 		})
 	}

@@ -9,11 +9,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/slipway-k8s/slipway/internal/desired"
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/parts"
 	"github.com/slipway-k8s/slipway/internal/probe"
 	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // Diagnosis is a report, and what it was made from.
@@ -25,34 +28,34 @@ type Diagnosis struct {
 // Doctor names the root causes of what is wrong with the hosts and the cluster, whoever built it. It changes nothing.
 // Of the request it uses Manifests, Now and Probe. onFiles is what validate found.
 func (s *Site) Doctor(ctx context.Context, request Request, onFiles ...rules.Finding) (Diagnosis, error) {
-	cluster, err := s.model(s.file.Kubernetes.Version)
+	cluster, err := desired.Model(s.now, s.file, s.file.Kubernetes.Version)
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	site := rules.Site{Input: rules.Input{File: s.file, Objects: request.Manifests, Now: request.Now}, Cluster: cluster, Found: s.unreachableNodes()}
-	site.Managed, site.OutsideEtcd = s.managed(), s.outline().OutsideEtcd
+	site := rules.Site{Input: rules.Input{File: s.file, Objects: request.Objects, Now: request.Now}, Cluster: cluster, Found: s.now.UnreachableNodes(s.file)}
+	site.Managed, site.OutsideEtcd = s.now.IsManaged(), s.now.Outline.OutsideEtcd
 	filePools := site.Layer2Pools()
-	planes := slices.DeleteFunc(slices.Clone(s.machines), func(m *machine) bool { return !m.isControlPlane() || !m.joined() })
+	planes := s.now.Hosts.Where((*state.Host).IsControlPlane).Where((*state.Host).IsNode)
 	var surveyErr error
 	live := sync.OnceValue(func() (live *facts.Cluster) {
-		if site.Planes = s.findPlanes(ctx, planes); s.reader() != nil {
-			live, surveyErr = facts.SurveyCluster(ctx, s.reader(), rangeFinders())
+		if site.Planes = s.hosts.DownAPIServers(ctx, planes); s.hosts.API() != nil {
+			live, surveyErr = facts.SurveyCluster(ctx, s.hosts.API(), parts.RangeFinders())
 		}
 		return live
 	})
-	unlisted := func(live *facts.Cluster) []netip.Addr { return s.unlistedAddresses(nodesByName(live)) }
+	unlisted := func(live *facts.Cluster) []netip.Addr { return withNodes(s.now, live).UnlistedAddresses() }
 	var traffic facts.Traffic
 	var etcd facts.Etcd
 	var statuses map[string]facts.EtcdStatus
 	var statusErr error
-	together(func() { statuses, statusErr = s.etcdStatuses(ctx) }, func() {
+	together(func() { statuses, statusErr = s.hosts.EtcdStatus(ctx, s.now) }, func() {
 		if live := live(); live != nil {
-			_, api := s.sponsored()
+			_, api := s.hosts.APIServer()
 			etcd = live.AskEtcd(ctx, api, doubted(site)...)
 		}
 	}, func() {
 		if traffic.Skipped = []facts.Skip{facts.Skipping("no probes were sent", probedRules...)}; request.Probe {
-			traffic = sendProbes(ctx, probe.Start(ctx, cluster, s.connections()), filePools, live, unlisted)
+			traffic = sendProbes(ctx, probe.Start(ctx, cluster, s.hosts.Connections(s.now.Hosts)), filePools, live, unlisted)
 		}
 	})
 	if site.Traffic = traffic; surveyErr != nil {
@@ -65,7 +68,7 @@ func (s *Site) Doctor(ctx context.Context, request Request, onFiles ...rules.Fin
 		site.Traffic.Skipped = append(site.Traffic.Skipped, facts.Skipping("no member of etcd answers etcdctl", "etcd-alarm"))
 	}
 	if site.Live = live(); site.Live != nil {
-		if site.Gaps, err = s.findGaps(ctx, site.Live, request.Manifests); err != nil {
+		if site.Gaps, err = s.findGaps(ctx, site.Live, request.Objects); err != nil {
 			site.Traffic.Skipped = append(site.Traffic.Skipped, facts.Skipping(facts.WhyNot(err), "object-missing"))
 		}
 		site.Live.SetEtcd(etcd)
@@ -78,16 +81,9 @@ func (s *Site) Doctor(ctx context.Context, request Request, onFiles ...rules.Fin
 	return Diagnosis{rules.OnSiteAndFiles(site, onFiles), site}, ctx.Err()
 }
 
-// unreachableNodes is unreachable, with the ways to go on without a host once there is a cluster.
-func (s *Site) unreachableNodes() rules.Findings {
-	findings := s.unreachable()
-	if !s.managed() {
-		return findings
-	}
-	for i := range findings {
-		findings[i].Fix += " If it is meant to be off, give it 'maintenance: true' in the file. If it is gone for good, take it out and run 'slipway apply --prune'."
-	}
-	return findings
+func withNodes(now state.Cluster, live *facts.Cluster) state.Cluster {
+	now.Nodes = state.Known(nodesByName(live))
+	return now
 }
 
 func nodesByName(live *facts.Cluster) map[string]*corev1.Node {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/netip"
 	"slices"
 	"strings"
 
@@ -16,74 +15,52 @@ import (
 	"github.com/slipway-k8s/slipway/internal/importer"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/observe"
+	"github.com/slipway-k8s/slipway/internal/parts"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // Import describes the cluster of which target is a control-plane host. It only reads.
-func Import(ctx context.Context, target spec.SSH, options Options) (*importer.Draft, error) {
-	// Its address in the cluster is not known yet, and its API server listens on all.
-	m := &machine{Host: spec.Host{Name: target.Address, SSH: target, Role: spec.RoleControlPlane, Address: netip.AddrFrom4([4]byte{127, 0, 0, 1})}}
-	s := &Site{file: &spec.File{Cluster: spec.Cluster{Name: "imported", Hosts: []spec.Host{m.Host}}}, distribution: distributions[spec.Kubeadm], secrets: options.Secrets, dialer: options.Dialer, machines: []*machine{m}}
-	defer s.Close()
-	if err := s.enter(ctx, m); err != nil {
-		return nil, err
-	}
-	if m.fault != nil {
-		return nil, m.fault
-	}
-	if err := s.recognise(ctx, m); err != nil {
-		return nil, err
-	}
-	if m.held.State == distro.Member && !m.held.Record.Adopted {
-		return nil, errors.New("it is of the cluster " + m.held.Record.Cluster + ", which Slipway made; that cluster's file is in every backup")
-	} else if m.held.Version.IsZero() {
-		return nil, errors.New("it has no API server that kubeadm or k3s set up; name a control-plane host")
-	}
-	s.file.ControlPlane.Endpoint.Port = m.held.APIPort
-	api, err := s.apiOf(ctx, m)
+func Import(ctx context.Context, target spec.SSH, options observe.Options) (*importer.Draft, error) {
+	site, h, err := observe.OpenControlPlaneHost(ctx, target, options)
 	if err != nil {
 		return nil, err
 	}
-	settings, err := s.distribution.Adopt(ctx, api.Reader)
-	nodes, nodesErr := listNodes(ctx, api.Reader)
+	defer site.Close()
+	if record := h.Membership.Record; h.IsMember() && !record.Adopted {
+		return nil, errors.New("it is of the cluster " + record.Cluster + ", which Slipway made; that cluster's file is in every backup")
+	} else if h.Membership.Version.IsZero() {
+		return nil, errors.New("it has no API server that kubeadm or k3s set up; name a control-plane host")
+	}
+	api, err := site.APIOf(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := site.Distribution.Adopt(ctx, api.Reader)
+	nodes, nodesErr := api.ListNodes(ctx)
 	if err := cmp.Or(err, nodesErr); err != nil {
 		return nil, err
 	}
-	outline := s.distribution.Outline(settings)
-	draft := importer.New(cmp.Or(m.held.Record.Cluster, outline.Name))
-	draft.Kubernetes.Distribution = s.file.Kubernetes.Distribution
-	describeHosts(draft, nodes, m)
-	describeOutline(draft, outline, m)
+	outline := site.Distribution.Outline(settings)
+	draft := importer.New(cmp.Or(h.Membership.Record.Cluster, outline.Name))
+	// The file names it only if it is not the default.
+	if name := site.DistributionName(); name != spec.Kubeadm {
+		draft.Kubernetes.Distribution = name
+	}
+	describeHosts(draft, nodes, h)
+	describeOutline(draft, outline, h)
 	if err := describeNetwork(ctx, draft, api.Reader); err != nil {
 		return nil, err
 	}
 	return draft, describePools(ctx, draft, api.Reader)
 }
 
-// recognise makes the site's distribution the one whose API server the host has. The file then names it, unless it is the default.
-func (s *Site) recognise(ctx context.Context, m *machine) (err error) {
-	for name, other := range distributions {
-		if err == nil && m.held.Version.IsZero() && name != spec.Kubeadm {
-			s.distribution, s.file.Kubernetes.Distribution = other, name
-			m.held, err = other.Survey(ctx, m.connection.Reader)
-		}
-	}
-	return err
-}
-
-func describeHosts(draft *importer.Draft, nodes map[string]*corev1.Node, entered *machine) {
+func describeHosts(draft *importer.Draft, nodes map[string]*corev1.Node, entered *state.Host) {
 	draft.SSH.User = entered.SSH.User
 	for _, name := range slices.Sorted(maps.Keys(nodes)) {
-		node, entry := nodes[name], spec.Host{Name: name, Role: spec.RoleWorker}
-		entry.Address, _ = netip.ParseAddr(kube.NodeAddress(node)) // the file's own check names one that has none
-		if _, plane := node.Labels[model.ControlPlaneRole]; plane {
-			entry.Role = spec.RoleControlPlane
-		}
-		if kube.IsWindows(node) {
-			entry.OS = spec.Windows
-		}
-		if node.Status.NodeInfo.MachineID == entered.facts.MachineID && entered.SSH.Address != entry.Address.String() {
+		node, entry := nodes[name], state.EntryOf(nodes[name])
+		if node.Status.NodeInfo.MachineID == entered.Facts.MachineID && entered.SSH.Address != entry.Address.String() {
 			entry.SSH.Address = entered.SSH.Address
 		}
 		entry.SSH.Port = entered.SSH.Port
@@ -92,14 +69,14 @@ func describeHosts(draft *importer.Draft, nodes map[string]*corev1.Node, entered
 	slices.SortStableFunc(draft.Hosts, func(a, b spec.Host) int { return strings.Compare(string(a.Role), string(b.Role)) })
 }
 
-func describeOutline(draft *importer.Draft, outline distro.Outline, entered *machine) {
-	draft.Kubernetes.Version = entered.held.Version
+func describeOutline(draft *importer.Draft, outline distro.Outline, entered *state.Host) {
+	draft.Kubernetes.Version = entered.Membership.Version
 	draft.Network = spec.Network{PodCIDR: outline.PodCIDR, ServiceCIDR: outline.ServiceCIDR, ProxyMode: outline.ProxyMode}
 	draft.ControlPlane = spec.ControlPlane{Endpoint: outline.Endpoint, VIP: spec.VIPNone}
 	if planes := draft.ControlPlanes(); outline.Endpoint.Host == "" && len(planes) > 0 {
-		draft.ControlPlane.Endpoint = spec.Endpoint{Host: planes[0].Address.String(), Port: entered.held.APIPort}
+		draft.ControlPlane.Endpoint = spec.Endpoint{Host: planes[0].Address.String(), Port: entered.Membership.APIPort}
 	}
-	if !entered.facts.CgroupV2 && entered.held.Version.AtLeast(1, 35) {
+	if !entered.Facts.CgroupV2 && entered.Membership.Version.AtLeast(1, 35) {
 		draft.Waive = []string{"cgroup-v1"}
 	}
 	draft.Notes = append(draft.Notes, outline.Notes...)
@@ -107,10 +84,7 @@ func describeOutline(draft *importer.Draft, outline distro.Outline, entered *mac
 
 func describeNetwork(ctx context.Context, draft *importer.Draft, api *kube.Reader) error {
 	draft.Network.CNI = spec.CNINone
-	for name, network := range networks {
-		if network == nil {
-			continue
-		}
+	for name, network := range parts.Networks {
 		if runs, err := network.Runs(ctx, api, &draft.Network); err != nil {
 			return err
 		} else if runs {
@@ -121,7 +95,7 @@ func describeNetwork(ctx context.Context, draft *importer.Draft, api *kube.Reade
 }
 
 func describePools(ctx context.Context, draft *importer.Draft, api *kube.Reader) error {
-	objects, err := api.All(ctx, poolKind)
+	objects, err := api.All(ctx, observe.PoolKind)
 	if meta.IsNoMatchError(err) {
 		return nil
 	}

@@ -6,21 +6,19 @@ import (
 	"errors"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/facts"
-	"github.com/slipway-k8s/slipway/internal/kube"
-	"github.com/slipway-k8s/slipway/internal/manifest"
-	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/observe"
+	"github.com/slipway-k8s/slipway/internal/operation"
+	"github.com/slipway-k8s/slipway/internal/parts"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/state"
+	"github.com/slipway-k8s/slipway/internal/workflow"
 )
 
 // AddNetwork plans the default pod network for a cluster that has none, such as a new one of Cluster API's.
 func (o Outside) AddNetwork(ctx context.Context, request Request) (*Plan, error) {
-	live, err := facts.SurveyCluster(ctx, o.API.Reader, rangeFinders())
+	live, err := facts.SurveyCluster(ctx, o.API.Reader, parts.RangeFinders())
 	if err != nil {
 		return nil, err
 	}
@@ -31,53 +29,30 @@ func (o Outside) AddNetwork(ctx context.Context, request Request) (*Plan, error)
 	cluster.Network = spec.DefaultNetwork()
 	cluster.Network.PodCIDR, cluster.Network.ProxyMode = live.PodCIDR, cmp.Or(live.ProxyMode, cluster.Network.ProxyMode)
 	cluster.Network.ServiceCIDR = cmp.Or(live.ServiceCIDR, cluster.Network.ServiceCIDR)
-	network := networks[cluster.Network.CNI]
+	network := parts.Networks[cluster.Network.CNI]
 	runs, err := network.Runs(ctx, o.API.Reader, &cluster.Network)
 	if err != nil {
 		return nil, err
 	}
-	if !runs && slices.ContainsFunc(live.Nodes(), isReady) {
+	if !runs && slices.ContainsFunc(live.Nodes(), state.IsReady) {
 		return nil, errors.New("a node is ready, so the cluster has a pod network already, and a second would break it")
+	}
+	var now state.Cluster
+	if now.Addons.Policies, err = observe.Policies(ctx, o.API.Reader, network.Enforcer, false); err != nil {
+		return nil, err
+	}
+	if now.Addons.Policies.Refused, err = o.API.Exists(ctx, network.Enforcer.Refusal); err != nil {
+		return nil, err
 	}
 	wants := artifact.Wants{Versions: map[spec.Component]spec.Version{spec.ComponentKubernetes: live.Version}}
 	for _, node := range live.Nodes() {
-		if platform := artifact.Platform("linux/" + node.Status.NodeInfo.Architecture); !slices.Contains(wants.Platforms, platform) {
-			wants.Platforms = append(wants.Platforms, platform)
-		}
+		wants.Platforms = append(wants.Platforms, artifact.Platform("linux/"+node.Status.NodeInfo.Architecture))
 	}
-	g := &build{graph: (&Site{api: o.API}).newGraph(request)}
-	built, err := withArtifacts(ctx, request.Supplier, wants, func(picker *artifact.Picker) (addon.Addon, error) {
-		g.picker = picker
-		return network.Build(cluster, picker)
-	})
+	graph, err := builder(func(picker *artifact.Picker) (operation.Graph, error) {
+		return workflow.AddPodNetwork(now, cluster, picker)
+	}).supplied(ctx, request.Supplier, wants)
 	if err != nil {
 		return nil, err
 	}
-	state, err := readPolicies(ctx, o.API.Reader, network.Enforcer)
-	if err != nil {
-		return nil, err
-	}
-	started := g.stages(built, nil, nil)
-	if !g.picker.Has(network.Enforcer.Component) {
-		if reason := state.whyNeeded(network.Enforcer, nil); reason != "" {
-			return nil, UsageError(reason + " " + newBundleFix)
-		}
-	} else if err := g.acceptPolicies(ctx, network.Enforcer.Refusal, started); err != nil {
-		return nil, err
-	}
-	return g.finish(ctx, &Plan{Notes: state.notes(network.Enforcer)})
-}
-
-// acceptPolicies ends the refusal that an earlier run has left. Such a cluster has no list of the add-ons' objects to prune by.
-func (g *build) acceptPolicies(ctx context.Context, refusal *unstructured.Unstructured, after *plan.Step) error {
-	refuses, err := exists(ctx, g.site.reader(), refusal)
-	if refuses {
-		g.inCluster("Accept NetworkPolicies", kube.Job{
-			Changes: []plan.Change{{Action: plan.Delete, Subject: manifest.Title(refusal)}},
-			Do: func(ctx context.Context, api *kube.Client) error {
-				return client.IgnoreNotFound(api.Delete(ctx, refusal.DeepCopy()))
-			},
-		}, nil, after)
-	}
-	return err
+	return newPlan(ctx, observe.OfAPI(o.API), graph, request)
 }

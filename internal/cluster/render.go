@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"errors"
-	"net/netip"
 	"path"
 	"strings"
 
@@ -11,27 +10,28 @@ import (
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/catalog"
-	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/node"
-	"github.com/slipway-k8s/slipway/internal/redact"
+	"github.com/slipway-k8s/slipway/internal/operation"
+	"github.com/slipway-k8s/slipway/internal/parts"
+	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 // Render gives the text files of a first apply, as hosts/NAME/PATH and addons/NAME.yaml. It needs no host, and source may be nil.
-// They come from the very graph that apply would run, over hosts that are taken to be facts.Plain.
+// They come from the very graph that apply would run.
 func Render(file *spec.File, source *artifact.Source) (files node.Files, err error) {
-	if findings := Unsupported(file); len(findings) > 0 {
-		return nil, refuse(findings...)
+	if err := rules.Refuse(parts.Unsupported(file)...); err != nil {
+		return nil, err
 	}
-	g, err := dryBuild(file, source)
+	graph, err := graphToRender(file, source)
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range g.Steps() {
-		if renderer, ok := g.tasks[step].(node.Renderer); ok {
+	for _, op := range graph.Operations() {
+		if renderer, ok := op.HostTask().(node.Renderer); ok {
 			rendered, renderErr := renderer.Render()
 			for _, entry := range rendered {
-				if entry.Path = path.Join("hosts", step.Host, entry.Path); entry.Secret {
+				if entry.Path = path.Join("hosts", op.Host.Name, entry.Path); entry.Secret {
 					entry.Text = "# This file holds a secret, and is left out.\n"
 				}
 				files = append(files, entry)
@@ -39,13 +39,31 @@ func Render(file *spec.File, source *artifact.Source) (files node.Files, err err
 			err = errors.Join(err, renderErr)
 		}
 	}
-	for _, part := range append(g.addons, g.network) {
+	for _, part := range graph.Want.AllAddons() {
 		if len(part.Settings) > 0 {
 			text, renderErr := settingsOf(part)
 			files, err = append(files, node.File{Path: "addons/" + part.Name + ".yaml", Mode: 0o644, Text: text}), errors.Join(err, renderErr)
 		}
 	}
 	return files, err
+}
+
+func graphToRender(file *spec.File, source *artifact.Source) (operation.Graph, error) {
+	version := file.Kubernetes.Version
+	versions := versionsOf(file, version)
+	if source != nil {
+		release, err := source.Component(releaseOf(file), versions[releaseOf(file)])
+		if version = release.Version; err != nil {
+			return operation.Graph{}, err
+		}
+	} else if known, err := catalog.PatchOf(releaseOf(file), version); err == nil {
+		version = known
+	}
+	build, err := firstApply(file, version)
+	if err != nil {
+		return operation.Graph{}, err
+	}
+	return build.from(source, versions)
 }
 
 func settingsOf(part addon.Addon) (string, error) {
@@ -58,32 +76,4 @@ func settingsOf(part addon.Addon) (string, error) {
 		documents = append(documents, string(text))
 	}
 	return strings.Join(documents, "---\n"), nil
-}
-
-// dryBuild is the build of a first apply on plain hosts. source may be nil.
-func dryBuild(file *spec.File, source *artifact.Source) (*build, error) {
-	s := &Site{file: file, distribution: distributions[file.Kubernetes.Distribution], secrets: new(redact.Set)}
-	for _, entry := range file.Hosts {
-		plain := facts.Plain
-		if entry.IsWindows() {
-			plain = facts.PlainWindows
-		}
-		s.machines = append(s.machines, &machine{Host: entry, facts: plain(entry.Name, netip.PrefixFrom(entry.Address, 24))})
-	}
-	picker := &artifact.Picker{Source: source, Versions: versionsOf(file, file.Kubernetes.Version)}
-	version := file.Kubernetes.Version
-	if source != nil {
-		version = picker.Component(releaseOf(file)).Version
-	} else if known, err := catalog.PatchOf(releaseOf(file), version); err == nil {
-		version = known
-	}
-	cluster, err := s.model(version)
-	if err != nil {
-		return nil, err
-	}
-	g, err := s.newBuild(cluster, picker, Request{})
-	if err == nil {
-		err = g.whole()
-	}
-	return g, errors.Join(picker.Err(), err)
 }

@@ -3,10 +3,11 @@ package cluster
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/observe"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // Sharing says whether hosts fetch artifacts from each other. The zero value is off.
@@ -30,18 +31,18 @@ func (s *Sharing) UnmarshalText(text []byte) error {
 	return nil
 }
 
-func (s Sharing) suits(receivers []*machine) bool {
-	near := slices.ContainsFunc(receivers, func(m *machine) bool { return m.connection.Direct && onLocalSubnet(m.Address) })
+func (s Sharing) suits(site *observe.Site, receivers state.Hosts) bool {
+	near := receivers.Any(func(h *state.Host) bool { return site.Connection(h).Direct && onLocalSubnet(h.Address) })
 	return len(receivers) > 1 && (s == shareOn || s == ShareAuto && (len(receivers) > 8 || !near))
 }
 
 // begin has the hosts share until end is called.
-func (s Sharing) begin(ctx context.Context, receivers []*machine) (end func()) {
+func (s Sharing) begin(ctx context.Context, site *observe.Site, receivers state.Hosts) (end func()) {
 	var leaves []func()
-	if s.suits(receivers) {
+	if s.suits(site, receivers) {
 		swarm := host.NewSwarm(len(receivers))
-		for _, m := range receivers {
-			leaves = append(leaves, swarm.Join(ctx, m.connection, m.Address))
+		for _, h := range receivers {
+			leaves = append(leaves, swarm.Join(ctx, site.Connection(h), h.Address))
 		}
 	}
 	return func() { together(leaves...) }

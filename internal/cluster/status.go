@@ -14,12 +14,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
+	"github.com/slipway-k8s/slipway/internal/desired"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // Status is a cluster's health at a glance.
@@ -66,20 +68,20 @@ func (s *Status) problem(format string, args ...any) {
 
 // Status changes nothing, and says as much as it can with hosts or the API down. Root causes come first among its problems.
 func (s *Site) Status(ctx context.Context, manifests []manifest.Object) (Status, error) {
-	members, err := s.needCluster()
-	if err != nil {
+	members := s.now.ControlPlane()
+	if err := s.now.RequireCluster(s.file); err != nil {
 		return Status{}, err
 	}
-	cluster, err := s.model(s.file.Kubernetes.Version)
+	cluster, err := desired.Model(s.now, s.file, s.file.Kubernetes.Version)
 	if err != nil {
 		return Status{}, err
 	}
 	status := Status{Name: s.file.Name, Endpoint: s.file.ControlPlane.Endpoint.String(), Workloads: []WorkloadStatus{}, Problems: []string{}}
-	site := rules.Site{Input: rules.Input{File: s.file}, Cluster: cluster, Found: s.unreachableNodes(), Managed: s.managed(), OutsideEtcd: s.outline().OutsideEtcd}
+	site := rules.Site{Input: rules.Input{File: s.file}, Cluster: cluster, Found: s.now.UnreachableNodes(s.file), Managed: s.now.IsManaged(), OutsideEtcd: s.now.Outline.OutsideEtcd}
 	var etcdErr error
-	together(func() { site.EtcdStatus, etcdErr = s.etcdStatuses(ctx) }, func() { site.Planes = s.findPlanes(ctx, members) })
+	together(func() { site.EtcdStatus, etcdErr = s.hosts.EtcdStatus(ctx, s.now) }, func() { site.Planes = s.hosts.DownAPIServers(ctx, members) })
 	s.addHosts(&status, members, site.Planes)
-	if s.reader() != nil {
+	if s.hosts.API() != nil {
 		if etcdErr != nil {
 			status.problem("Whether etcd takes writes is not known: %v", etcdErr)
 		}
@@ -104,23 +106,23 @@ func problemOf(finding rules.Finding) string {
 	return text
 }
 
-func (s *Site) addHosts(status *Status, members []*machine, down []rules.DownPlane) {
+func (s *Site) addHosts(status *Status, members state.Hosts, down []rules.DownPlane) {
 	holders := 0
-	for _, m := range s.machines {
-		node := NodeStatus{Name: m.Name, Address: m.Address.String(), Role: m.Role, Maintenance: m.Maintenance, API: slices.Contains(members, m)}
-		if _, node.HoldsVIP = m.facts.Address(s.file.ControlPlane.VIPAddress); node.HoldsVIP {
+	for _, h := range s.now.Hosts {
+		node := NodeStatus{Name: h.Name, Address: h.Address.String(), Role: h.Role, Maintenance: h.Maintenance, API: slices.Contains(members, h)}
+		if node.HoldsVIP = h.Holds(s.file.ControlPlane.VIPAddress); node.HoldsVIP {
 			holders++
 		}
-		if at := slices.IndexFunc(down, func(plane rules.DownPlane) bool { return plane.Host == m.Name }); at >= 0 {
+		if at := slices.IndexFunc(down, func(plane rules.DownPlane) bool { return plane.Host == h.Name }); at >= 0 {
 			node.API = false
-			status.problem("the API on %s does not work: %s", m.Name, down[at].Error)
+			status.problem("the API on %s does not work: %s", h.Name, down[at].Error)
 		}
-		if m.held.State == distro.Foreign {
-			status.problem("%s holds a Kubernetes that Slipway did not make", m.Name)
+		if h.Membership.State == distro.Foreign {
+			status.problem("%s holds a Kubernetes that Slipway did not make", h.Name)
 		}
 		status.Nodes = append(status.Nodes, node)
 	}
-	unseen := slices.ContainsFunc(s.machines, func(m *machine) bool { return m.Maintenance && m.isControlPlane() })
+	unseen := s.now.Hosts.Where((*state.Host).IsControlPlane).Any((*state.Host).InMaintenance)
 	if s.file.ControlPlane.VIPAddress.IsValid() && (holders > 1 || holders == 0 && !unseen) {
 		status.problem("%d hosts hold the VIP %s, and one should", holders, s.file.ControlPlane.VIPAddress)
 	}
@@ -130,7 +132,7 @@ func (s *Site) addHosts(status *Status, members []*machine, down []rules.DownPla
 func (s *Site) addLive(ctx context.Context, status *Status, site *rules.Site, manifests []manifest.Object) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	live, err := facts.SurveyCluster(ctx, s.reader(), nil)
+	live, err := facts.SurveyCluster(ctx, s.hosts.API(), nil)
 	if err != nil {
 		return err
 	}
@@ -143,7 +145,7 @@ func (s *Site) addLive(ctx context.Context, status *Status, site *rules.Site, ma
 	status.addNodes(live)
 	status.addWorkloads(live)
 	site.Gaps, err = s.findGaps(ctx, live, manifests)
-	return errors.Join(err, status.addIngress(ctx, s.reader(), s.file.Ingress))
+	return errors.Join(err, status.addIngress(ctx, s.hosts.API(), s.file.Ingress))
 }
 
 func (s *Status) addNodes(live *facts.Cluster) {

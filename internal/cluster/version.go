@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/catalog"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/slicesx"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
@@ -20,8 +22,20 @@ import (
 
 // runsFileVersion reports whether the newest control-plane host has a release that the file admits.
 func (s *Site) runsFileVersion() bool {
-	members := s.controlMembers()
-	return len(members) > 0 && s.file.Kubernetes.Version.Admits(slices.MaxFunc(members, byVersion).held.Version)
+	return s.now.Exists() && s.file.Kubernetes.Version.Admits(s.now.NewestVersion())
+}
+
+// liveVersion is the file's, else the newest that a member has, so that an upgrade that was interrupted goes on.
+func (s *Site) liveVersion() spec.Version {
+	return cmp.Or(s.file.Kubernetes.Version, s.now.NewestVersion())
+}
+
+// versionToApply is the file's, else the live cluster's, else the supplier's.
+func (s *Site) versionToApply(supplier artifact.Supplier) (spec.Version, error) {
+	if err := s.pinKubernetes(supplier); err != nil || s.now.Exists() {
+		return s.liveVersion(), err
+	}
+	return supplier.Kubernetes(releaseOf(s.file), s.file.Kubernetes.Version)
 }
 
 // pinKubernetes takes the newest member's release, so that an upgrade that was cut short goes on, or else the supplier's.
@@ -29,7 +43,7 @@ func (s *Site) pinKubernetes(supplier artifact.Supplier) (err error) {
 	switch version := &s.file.Kubernetes.Version; {
 	case !version.MinorOnly:
 	case s.runsFileVersion():
-		*version = slices.MaxFunc(s.controlMembers(), byVersion).held.Version
+		*version = s.now.NewestVersion()
 	default:
 		*version, err = supplier.Kubernetes(releaseOf(s.file), *version)
 	}
@@ -42,15 +56,15 @@ func (s *Site) pinComponents(ctx context.Context) error {
 		if !wanted.MinorOnly {
 			continue
 		}
-		running, err := runningVersions(ctx, s.reader(), name)
+		running, err := runningVersions(ctx, s.hosts.API(), name)
 		if err != nil {
 			return err
 		}
 		// A backup has no pods to look at, and etcd cannot go back.
 		if name == spec.ComponentEtcd {
-			running = append(running, s.outline().Etcd)
+			running = append(running, s.now.Outline.Etcd)
 		}
-		if running = filter(running, wanted.Admits); len(running) > 0 {
+		if running = slicesx.Filter(running, wanted.Admits); len(running) > 0 {
 			s.file.Versions[name] = slices.MaxFunc(running, spec.Version.Compare)
 		}
 	}
@@ -60,7 +74,7 @@ func (s *Site) pinComponents(ctx context.Context) error {
 // runningVersions are those that the nodes and the cluster's own pods show of a component. api may be nil.
 func runningVersions(ctx context.Context, api *kube.Reader, name spec.Component) (versions []spec.Version, _ error) {
 	if name == spec.ComponentContainerd {
-		nodes, err := listNodes(ctx, api)
+		nodes, err := api.ListNodes(ctx)
 		for _, node := range nodes {
 			if version, err := spec.ParseVersion(strings.TrimPrefix(node.Status.NodeInfo.ContainerRuntimeVersion, "containerd://")); err == nil {
 				versions = append(versions, version)

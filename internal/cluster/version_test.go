@@ -15,19 +15,20 @@ import (
 	"github.com/slipway-k8s/slipway/internal/catalog"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/download"
-	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // siteRunning has a control-plane host for each of the versions.
 func siteRunning(written string, versions []string) *Site {
 	const head = "apiVersion: slipway/v1\nkind: Cluster\nname: c\nhosts: [{name: a, address: 192.0.2.5, role: control-plane}]\n"
-	s := &Site{file: spec.Parse("cluster.yaml", []byte(head+"kubernetes: {version: "+written+"}"))}
+	s := &Site{now: state.Cluster{Name: "c"}, file: spec.Parse("cluster.yaml", []byte(head+"kubernetes: {version: "+written+"}"))}
 	for _, text := range versions {
 		version, _ := spec.ParseVersion(text)
 		held := distro.Membership{State: distro.Member, Version: version, Record: distro.Record{Cluster: s.file.Name}}
-		s.machines = append(s.machines, &machine{Host: s.file.Hosts[0], connection: new(host.Host), held: held})
+		s.now.Hosts = append(s.now.Hosts, &state.Host{Host: s.file.Hosts[0], Membership: held})
 	}
 	return s
 }
@@ -103,7 +104,7 @@ func TestMinorReleaseOfAComponentIsTheOneThatRuns(t *testing.T) {
 		"{containerd: 2.4, etcd: 3.6.5, traefik: 3.7}":          "map[containerd:2.4 etcd:3.6.5 traefik:3.7]",
 	} {
 		s := siteRunning("1.36", nil)
-		s.api, s.distribution, s.file.Versions = api, distributions[spec.Kubeadm], spec.Parse("cluster.yaml", []byte("versions: "+written)).Versions
+		s.hosts, s.file.Versions = observe.OfAPI(api), spec.Parse("cluster.yaml", []byte("versions: "+written)).Versions
 		if err := s.pinComponents(t.Context()); err != nil || fmt.Sprint(s.file.Versions) != want {
 			t.Errorf("%s became %v (%v), want %s", written, s.file.Versions, err, want)
 		}

@@ -4,10 +4,8 @@ package distro
 import (
 	"context"
 	"net/netip"
-	"time"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
-	"github.com/slipway-k8s/slipway/internal/etcd"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -37,12 +35,13 @@ type Distribution interface {
 	// Packaged names the add-ons that it runs by itself for a file, and NetworkPolicies if it enforces those.
 	Packaged(*spec.Cluster) []string
 
-	// Keys are the files that all control-plane hosts share, and Authority is the CA among them that signs logins.
+	// Keys are the files that all control-plane hosts share, and Authority is the CA among them that signs client certificates.
 	Keys(context.Context, host.Reader, Membership) (host.Texts, error)
 	Authority(context.Context, host.Reader) (pki.Pair, error)
-	// Renew gives a control-plane host new certificates and restarts what uses them. Relogin does that for a kubelet. Neither needs the API.
-	Renew(Membership) node.Task
-	Relogin(func(context.Context) (pki.Pair, error)) node.Task
+	// RenewCertificates gives a control-plane host new ones, and restarts what uses them. Neither it nor the next needs the API.
+	RenewCertificates(Membership) node.Task
+	// RenewKubeletCertificate restarts a kubelet with a new client certificate, which issue can sign. It is nil for a role that needs none.
+	RenewKubeletCertificate(role spec.Role, issue func(context.Context) (pki.Pair, error)) node.Task
 	// Halt ends all of Kubernetes on a host, also over a reboot, and deletes nothing. The host is then Unfinished.
 	Halt(*spec.Cluster) node.Task
 
@@ -70,9 +69,9 @@ type Outline struct {
 	Adopted, OutsideEtcd, HasProxy bool
 	// NoEtcd is true when it has another datastore.
 	NoEtcd bool
-	// Theirs is true when the settings stay the user's, so that each run reads them anew. Runs are then the parts that they turn on.
-	Theirs bool
-	Runs   []spec.Part
+	// UserManaged is true when the settings stay the user's, so that each run reads them anew. Runs are then the parts that they turn on.
+	UserManaged bool
+	Runs        []spec.Part
 	// Database is etcd's file, where the settings decide that. Data is what a control-plane host has by them, besides the Layout's.
 	Database string
 	Data     []string
@@ -84,63 +83,18 @@ type Outline struct {
 type Layout struct {
 	// Release is the component whose version is the cluster's.
 	Release spec.Component
-	// OneService is true when a node's service is also its runtime, its kube-proxy and its part of the control plane.
-	OneService bool
-	// ReadyPath is what an API server answers without a login while it works.
+	Traits  model.Traits
+	// ReadyPath is what an API server answers without credentials while it works.
 	ReadyPath string
 	// DataFolders are those under /var/lib that can be on another disk.
 	DataFolders []string
 	// Helpers is a folder with programs such as iptables, for hosts that lack them. It may be empty.
 	Helpers string
 	// StaticPods is the folder whose pods a node runs without an API.
-	StaticPods string
-	// Login is the admin's kubeconfig.
-	Login string
-	// Database is etcd's file, and KubeletLogin the kubelet's certificate.
-	Database, KubeletLogin string
+	StaticPods                          string
+	AdminKubeconfig, KubeletCertificate string
+	// Database is etcd's file.
+	Database string
 	// Data is all that it makes, for a reset.
 	Data []string
 }
-
-// Installer gives the tasks that build and change one cluster.
-type Installer interface {
-	Images(model.Node) []artifact.ImageName
-	// Load gives a node some images for good, and Unpin lets go of all others that it has given.
-	Load([]artifact.Image) node.Task
-	Unpin([]artifact.Image) node.Task
-	// Runtime is the service of the containers, unless Layout has OneService. RuntimeTools are the files that it reads afresh each time.
-	Runtime(model.Node) node.Service
-	RuntimeTools(model.Node) node.Files
-	// Service runs the node, and Tools are for setting it up and debugging it.
-	Service(model.Node) (node.Service, error)
-	Tools(model.Node) node.Files
-	// OwnTools are those that Slipway needs on an adopted host, in a folder of its own.
-	OwnTools(model.Node) node.Files
-	// MayJoin says why no new node would work in an adopted cluster. It is empty when one would.
-	MayJoin(context.Context, *kube.Reader) (string, error)
-	// Found makes a new cluster, and Restore a former one. Both write vip first, as the cluster needs its endpoint from the start.
-	Found(n model.Node, held Membership, vip node.Files) node.Task
-	Restore(n model.Node, held Membership, vip node.Files, keys host.Texts, snapshot etcd.Snapshot) node.Task
-	Join(model.Node, Membership, Sponsor) node.Task
-	// Admit removes what else the cluster remembers of nodes that come back as new machines.
-	Admit([]model.Node) kube.Task
-	// Tokens removes what lets a machine join.
-	Tokens() kube.Task
-
-	// Compare says how the file differs from what a control-plane member was set up with.
-	Compare(Membership) Drift
-	// Store puts the file's settings where the cluster keeps them, for the hosts that join or change next.
-	Store(model.Node, Membership, Sponsor) node.Task
-	// Reconfigure restarts what the stored settings change on a control-plane host. first is true for the first host of an upgrade.
-	Reconfigure(n model.Node, held Membership, first bool, wait time.Duration) node.Task
-	// Settle records that a control-plane host has the file's settings.
-	Settle(model.Node) node.Task
-	// Names keeps the names in an API server's certificate to the file's, and Repoint sends a node to a new endpoint.
-	Names(model.Node) node.Task
-	Repoint(model.Node) node.Task
-	// Refresh gives a node the stored settings of the kubelet, before that restarts.
-	Refresh() node.Task
-}
-
-// Sponsor gives a control-plane host that works, and the API through it. It is called once the cluster exists.
-type Sponsor func() (host.Reader, *kube.Client)

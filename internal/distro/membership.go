@@ -24,7 +24,7 @@ type State int
 // The states.
 const (
 	Blank State = iota
-	// Unfinished is a host on which Slipway began to found, join or leave a cluster, and did not end.
+	// Unfinished is a host on which Slipway began to create, join or leave a cluster, and did not end.
 	Unfinished
 	Member
 	// Foreign is a host with Kubernetes' files that Slipway did not put there.
@@ -44,6 +44,8 @@ type Membership struct {
 	Traces []string
 	// Adoptable is a Foreign host that is a node of this distribution.
 	Adoptable bool
+	// Adopted is true for a host whose runtime, units and configuration stay the user's.
+	Adopted bool
 	// ResetByHand is an Unfinished host of which only the record is left, as after 'kubeadm reset'. It may still have the VIP and the pod network.
 	ResetByHand bool
 }
@@ -96,13 +98,13 @@ func Evidence(more ...string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(traces, more, []string{RecordPath, UnfinishedPath}))))
 }
 
-// Held says what a host holds. ca is the certificate of a distribution's CA there, and hasLogin is true when its kubelet has one.
-func Held(files host.Texts, own spec.Distribution, ca string, hasLogin bool) (held Membership, _ error) {
+// Held says what a host holds. ca is the certificate of a distribution's CA there, and hasKubeconfig is true when its kubelet has one.
+func Held(files host.Texts, own spec.Distribution, ca string, hasKubeconfig bool) (held Membership, _ error) {
 	if block, _ := pem.Decode([]byte(ca)); block != nil {
 		held.CA = fmt.Sprintf("%.8x", sha256.Sum256(block.Bytes))
 	}
 	held.Traces = slices.DeleteFunc(slices.Clone(traces), func(path string) bool { return !files.Has(path) })
-	path, isNode := RecordPath, held.CA != "" && hasLogin
+	path, isNode := RecordPath, held.CA != "" && hasKubeconfig
 	switch {
 	case files.Has(UnfinishedPath):
 		held.State, path = Unfinished, UnfinishedPath
@@ -125,6 +127,7 @@ func Held(files host.Texts, own spec.Distribution, ca string, hasLogin bool) (he
 	if held.Record.Made() != own {
 		held.State = Foreign
 	}
+	held.Adopted = held.Record.Adopted && held.State == Member
 	return held, nil
 }
 

@@ -9,11 +9,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/host"
-	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
 // Member is one member. One that has never started is named by its address.
@@ -102,52 +99,4 @@ func (members Members) At(address netip.Addr) (Member, bool) {
 // Without is the other members.
 func (members Members) Without(address netip.Addr) Members {
 	return slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Address == address })
-}
-
-// Removal is the task of taking a member out. It goes by the ID, as a later member may have the same name and address. It runs on a host that stays.
-type Removal struct {
-	Member Member
-	// OnlyIfDown is for a member whose host was seen to run no etcd. If it answers all the same, it is another machine's.
-	OnlyIfDown bool
-}
-
-func (r Removal) among(members Members) (Member, bool) {
-	member, listed := members.At(r.Member.Address)
-	return member, listed && member.ID == r.Member.ID
-}
-
-// Pending implements node.Task.
-func (r Removal) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
-	members, err := List(ctx, machine)
-	if member, listed := r.among(members); listed {
-		return []plan.Change{{Action: plan.Delete, Subject: "etcd member " + member.Name}}, nil
-	}
-	return nil, err
-}
-
-// refusal says why the member must stay. It is nil too for one that is gone.
-func (r Removal) refusal(members Members) error {
-	member, listed := r.among(members)
-	switch {
-	case !listed:
-		return nil
-	case r.OnlyIfDown && member.Healthy:
-		return fmt.Errorf("the etcd member %s answers at %s, though the file's host of that address runs none; check that no two machines have it", member.Name, member.Address)
-	}
-	return members.MayRemove(member.Address)
-}
-
-// Apply implements node.Task. It waits, because etcd refuses a change of members for some seconds after one.
-func (r Removal) Apply(ctx context.Context, machine *host.Host) error {
-	return await.Until(ctx, time.Minute, func(ctx context.Context) error {
-		members, err := WithHealth(ctx, machine.Reader)
-		if _, listed := r.among(members); !listed {
-			return err
-		}
-		if err := r.refusal(members); err != nil {
-			return err
-		}
-		_, err = machine.Run(ctx, host.Program("etcdctl", "member", "remove", fmt.Sprintf("%x", r.Member.ID)))
-		return err
-	})
 }

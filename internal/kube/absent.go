@@ -48,3 +48,12 @@ func (r *Reader) Absent(ctx context.Context, items []*unstructured.Unstructured,
 			names[client.ObjectKey{Namespace: cmp.Or(item.GetNamespace(), namespace), Name: name}]
 	}), nil
 }
+
+// Exists reports whether the cluster has an object. A nil Reader has none.
+func (r *Reader) Exists(ctx context.Context, item *unstructured.Unstructured) (bool, error) {
+	if r == nil {
+		return false, nil
+	}
+	err := Retry(ctx, func(ctx context.Context) error { return r.Get(ctx, client.ObjectKeyFromObject(item), item.DeepCopy()) })
+	return err == nil, client.IgnoreNotFound(err)
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -24,6 +25,50 @@ func (r *Reader) Nodes(ctx context.Context) (map[string]*corev1.Node, error) {
 		nodes[list.Items[i].Name] = &list.Items[i]
 	}
 	return nodes, err
+}
+
+// NodeSet is some nodes by name, or with Others all but those.
+type NodeSet struct {
+	Names  []string
+	Others bool
+}
+
+// Has is false for the empty name of a pod that has no node yet.
+func (s NodeSet) Has(name string) bool {
+	return name != "" && slices.Contains(s.Names, name) != s.Others
+}
+
+// IsEmpty is true when no node can be in it.
+func (s NodeSet) IsEmpty() bool { return len(s.Names) == 0 && !s.Others }
+
+// ListNodes is Nodes, tried again after a passing fault.
+func (r *Reader) ListNodes(ctx context.Context) (nodes map[string]*corev1.Node, err error) {
+	err = Retry(ctx, func(ctx context.Context) error {
+		nodes, err = r.Nodes(ctx)
+		return err
+	})
+	return nodes, err
+}
+
+// DeleteNode also deletes the node's pods, which the cluster would replace only a minute later.
+func (c *Client) DeleteNode(ctx context.Context, name string) error {
+	if err := c.Remove(ctx, NamedNode(name)); err != nil {
+		return err
+	}
+	return c.DeletePods(ctx, name, func(*corev1.Pod) bool { return true }, client.GracePeriodSeconds(0))
+}
+
+// DeletePods deletes the chosen ones of a node's pods.
+func (c *Client) DeletePods(ctx context.Context, node string, chosen func(*corev1.Pod) bool, options ...client.DeleteOption) error {
+	return Retry(ctx, func(ctx context.Context) error {
+		pods, err := c.PodsOn(ctx, node)
+		for _, pod := range pods {
+			if err == nil && chosen(&pod) {
+				err = c.Remove(ctx, &pod, options...)
+			}
+		}
+		return err
+	})
 }
 
 // NodeReady reports whether a Node's kubelet says that it is ready, and if not, why. The Node may be nil.

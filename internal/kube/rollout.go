@@ -25,9 +25,8 @@ import (
 // maxUnavailable, so with the default of 1 it replaces no pod on any other.
 type Rollouts struct {
 	Items []*unstructured.Unstructured
-	// Down is asked late, as a restore learns of them only once the API is back.
-	Down func() []string
-	Wait time.Duration
+	Down  NodeSet
+	Wait  time.Duration
 }
 
 // rollout is one DaemonSet's.
@@ -46,7 +45,7 @@ func (r rollout) isSettled(earlier []corev1.Pod) bool {
 		!slices.ContainsFunc(earlier, func(pod corev1.Pod) bool { return !r.ready[pod.Spec.NodeName] })
 }
 
-func rolloutOf(set *appsv1.DaemonSet, hash string, pods []corev1.Pod, down []string) (state rollout) {
+func rolloutOf(set *appsv1.DaemonSet, hash string, pods []corev1.Pod, down NodeSet) (state rollout) {
 	if set.Spec.UpdateStrategy.RollingUpdate == nil {
 		return state
 	}
@@ -54,7 +53,7 @@ func rolloutOf(set *appsv1.DaemonSet, hash string, pods []corev1.Pod, down []str
 	state.ready = map[string]bool{}
 	for _, pod := range pods {
 		node := pod.Spec.NodeName
-		if slices.Contains(down, node) {
+		if down.Has(node) {
 			if !PodReady(&pod) && !slices.Contains(unavailable, node) {
 				unavailable = append(unavailable, node)
 			}
@@ -108,12 +107,12 @@ func (r Rollouts) read(ctx context.Context, api *Reader, key client.ObjectKey) (
 	}
 	pods, err := api.selected(ctx, key.Namespace, set.Spec.Selector)
 	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !metav1.IsControlledBy(&pod, &set) })
-	return rolloutOf(&set, newest.Labels[appsv1.DefaultDaemonSetUniqueLabelKey], pods, r.Down()), err
+	return rolloutOf(&set, newest.Labels[appsv1.DefaultDaemonSetUniqueLabelKey], pods, r.Down), err
 }
 
 // Pending implements Task.
 func (r Rollouts) Pending(ctx context.Context, api *Reader) (changes []plan.Change, _ error) {
-	if api == nil || len(r.Down()) == 0 {
+	if api == nil || r.Down.IsEmpty() {
 		return nil, nil
 	}
 	for _, key := range r.sets() {

@@ -78,7 +78,7 @@ func (d *daemons) Delete(_ context.Context, object client.Object, _ ...client.De
 func (d *daemons) rollouts() (Rollouts, *Client) {
 	item := &unstructured.Unstructured{}
 	item.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("DaemonSet"))
-	rollouts := Rollouts{Items: []*unstructured.Unstructured{item}, Down: func() []string { return []string{"down"} }, Wait: 8 * time.Second}
+	rollouts := Rollouts{Items: []*unstructured.Unstructured{item}, Down: NodeSet{Names: []string{"down"}}, Wait: 8 * time.Second}
 	return rollouts, &Client{Reader: &Reader{Reader: d}, Writer: d}
 }
 

@@ -104,8 +104,8 @@ const stuckLimit = 90 * time.Second
 type Excuse func(*corev1.Pod) bool
 
 // OnNodes excuses the pods of some nodes.
-func OnNodes(names ...string) Excuse {
-	return func(pod *corev1.Pod) bool { return slices.Contains(names, pod.Spec.NodeName) }
+func OnNodes(nodes NodeSet) Excuse {
+	return func(pod *corev1.Pod) bool { return nodes.Has(pod.Spec.NodeName) }
 }
 
 // UsingClaim excuses the pods that mount a PersistentVolumeClaim, given as namespace/name.

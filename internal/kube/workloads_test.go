@@ -15,7 +15,7 @@ func TestExcusedPods(t *testing.T) {
 	deleted.DeletionTimestamp = new(metav1.Now())
 	claim := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}
 	stranded := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "shop"}, Spec: corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: claim}}}}
-	w := watched{excused: []Excuse{OnNodes("down"), UsingClaim("shop/data")}}
+	w := watched{excused: []Excuse{OnNodes(NodeSet{Names: []string{"down"}}), UsingClaim("shop/data")}}
 	for name, c := range map[string]struct {
 		workload client.Object
 		unready  []corev1.Pod

@@ -44,7 +44,7 @@ func (c *Cluster) chosenKubelet() (chosen chosenKubelet) {
 // KeepsSwap is true when the user has told the kubelet to run with swap.
 func (c *Cluster) KeepsSwap(n Node) bool {
 	fails := c.chosenKubelet().FailSwapOn
-	flagged := n.Facts.SwapFlag && !c.OneService || strings.Contains(string(c.Kubernetes.Patches.K3s), "fail-swap-on=false")
+	flagged := n.Facts.SwapFlag && !c.Traits.EmbeddedKubelet || strings.Contains(string(c.Kubernetes.Patches.K3s), "fail-swap-on=false")
 	return fails != nil && !*fails || flagged || n.Adopted && n.Facts.KubeletAllowsSwap
 }
 

@@ -29,10 +29,20 @@ type Cluster struct {
 	SignedKubelets, OwnPlugins bool
 	// Bootstrapped is true when somebody else's kubeadm configuration names the node and sets its kubelet, as with Cluster API.
 	Bootstrapped bool
-	// OneService and ReadyPath are the distribution's Layout's, and Packaged names the add-ons that it runs by itself.
-	OneService bool
-	ReadyPath  string
-	Packaged   []string
+	// Traits and ReadyPath are the distribution's, and Packaged names the add-ons that it runs by itself.
+	Traits    Traits
+	ReadyPath string
+	Packaged  []string
+}
+
+// Traits are the ways in which a distribution differs from a plain kubelet beside containerd.
+type Traits struct {
+	// EmbeddedRuntime is true when a node's service brings its own containerd, and EmbeddedKubelet when no kubelet has a unit and flags of its own.
+	EmbeddedRuntime, EmbeddedKubelet bool
+	// EmbeddedControlPlane is true when that service runs the control plane too, in place of static pods and kubeadm's add-ons.
+	EmbeddedControlPlane bool
+	// ForwardingPods is true when it has pods that forward packets, such as those of a load balancer.
+	ForwardingPods bool
 }
 
 // Node is one host of the file.

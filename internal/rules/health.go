@@ -84,7 +84,7 @@ func (s Site) kubeadmAddon(finding Finding, kind, name string) (Finding, bool) {
 		})
 	}
 	at := slices.IndexFunc(s.Cluster.Nodes, func(n model.Node) bool { return n.IsControlPlane() && n.Joined && !n.Adopted })
-	if !s.Managed || s.Cluster.OneService || at < 0 || !s.canSee(kind) || has(kind) || !has("ConfigMap") {
+	if !s.Managed || s.Cluster.Traits.EmbeddedControlPlane || at < 0 || !s.canSee(kind) || has(kind) || !has("ConfigMap") {
 		return finding, false
 	}
 	finding.Fix = fmt.Sprintf("Have kubeadm create the %s %s again.", kind, name)

@@ -67,11 +67,11 @@ func apiDown(s Site) (findings Findings) {
 	for _, plane := range s.Planes {
 		n := s.node(plane.Host)
 		switch unit := n.Facts.KubeletUnit; {
-		case s.Cluster.OneService && !n.Facts.Kubelet.Active:
+		case s.Cluster.Traits.EmbeddedControlPlane && !n.Facts.Kubelet.Active:
 			causes.add(cause{unit + " has not started", "Start it, and mend what its journal names.", "systemctl start --no-block " + unit}, plane)
-		case s.Cluster.OneService && !takenByService(plane, n.Address):
+		case s.Cluster.Traits.EmbeddedControlPlane && !takenByService(plane, n.Address):
 			causes.add(cause{"it does not answer, or is not ready", "Mend what the journal of " + unit + " names.", ""}, plane)
-		case !s.Cluster.OneService && !n.Facts.Containerd.Active && n.Facts.Containerd.Exists:
+		case !s.Cluster.Traits.EmbeddedRuntime && !n.Facts.Containerd.Active && n.Facts.Containerd.Exists:
 			causes.add(cause{"containerd does not run", "Start it, and read its journal if it stops again.", "systemctl start containerd"}, plane)
 		case !n.Facts.Kubelet.Active:
 			causes.add(cause{"the kubelet does not run", "Start it, and mend what its journal names.", "systemctl start kubelet"}, plane)

@@ -153,10 +153,10 @@ func runtimeMisconfigured(s Site, n model.Node) verdict {
 		driver = "systemd"
 	}
 	switch kubelet := cmp.Or(n.Facts.KubeletDriver, "systemd"); {
-	case s.Path != "" && !s.Cluster.OneService && !n.Adopted && n.Facts.RuntimeUnit.Foreign && cmp.Or(n.Facts.RuntimeUnit.Config(), config) != config:
+	case s.Path != "" && !s.Cluster.Traits.EmbeddedRuntime && !n.Adopted && n.Facts.RuntimeUnit.Foreign && cmp.Or(n.Facts.RuntimeUnit.Config(), config) != config:
 		return fault("Move that file to "+config+", take the flag out of the unit, and restart containerd.",
 			"containerd's unit names the configuration %s, and the node's settings go to %s", n.Facts.RuntimeUnit.Config(), config)
-	case !n.Facts.HasRuntimeConfig || s.Cluster.OneService:
+	case !n.Facts.HasRuntimeConfig || s.Cluster.Traits.EmbeddedRuntime:
 	case n.Facts.CRIDisabled:
 		return fault("Take cri out of disabled_plugins, and restart containerd.", "%s turns the CRI off, so the kubelet has no runtime", config).
 			by("sed -i.bak /^disabled_plugins/d " + config + " && systemctl restart containerd").mendable()

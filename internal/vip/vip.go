@@ -35,8 +35,8 @@ type Seat struct {
 	// Own is the node's address on that interface. A cluster template knows neither it nor the Peers, and finds them by multicast.
 	Own   string
 	Peers []string
-	// Login is the path of an admin's kubeconfig on the host.
-	Image, Login, ReadyPath string
+	// Kubeconfig is the path of an admin's kubeconfig on the host.
+	Image, Kubeconfig, ReadyPath string
 }
 
 // RouterID keeps apart the clusters of one LAN, for VRRP.
@@ -46,11 +46,11 @@ func RouterID(address netip.Addr) string {
 }
 
 // SeatOf is that of a control-plane node.
-func SeatOf(cluster *model.Cluster, n model.Node, image, login string) Seat {
+func SeatOf(cluster *model.Cluster, n model.Node, image, kubeconfig string) Seat {
 	address, link := cluster.ControlPlane.VIPAddress, LinkOf(cluster, n)
 	seat := Seat{
 		Address: address.String(), Port: strconv.Itoa(cluster.APIPort()), RouterID: RouterID(address),
-		Node: n.Name, Interface: link.Interface, Own: link.Prefix.Addr().String(), Image: image, Login: login, ReadyPath: cluster.ReadyPath,
+		Node: n.Name, Interface: link.Interface, Own: link.Prefix.Addr().String(), Image: image, Kubeconfig: kubeconfig, ReadyPath: cluster.ReadyPath,
 	}
 	for _, peer := range cluster.Nodes {
 		if peer.IsControlPlane() && peer.Name != n.Name {
@@ -85,15 +85,23 @@ func (p Provider) Paths(staticPods string) []string {
 // Digest is the annotation of a pod that changes with its settings.
 const Digest = "slipway/config"
 
-// Runs returns nil once a node's kubelet has started the pod as Files has it.
-func (p Provider) Runs(ctx context.Context, api *kube.Reader, seat Seat) error {
-	wanted, _ := p.Pod(seat)
+// Runs returns nil once a node's kubelet has started the pod. With a seat, the pod must be as Files has it.
+func (p Provider) Runs(ctx context.Context, api *kube.Reader, node string, seat *Seat) error {
 	var live corev1.Pod
-	err := api.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: p.Name + "-" + seat.Node}, &live)
-	if err == nil && (live.Annotations[Digest] != wanted.Annotations[Digest] || live.Spec.Containers[0].Image != wanted.Spec.Containers[0].Image || !kube.PodReady(&live)) {
-		err = fmt.Errorf("%s has not started with its new settings: %s", p.Name, kube.TroubleOf(&live).Text)
+	if err := api.Get(ctx, client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: p.Name + "-" + node}, &live); err != nil {
+		return err
 	}
-	return err
+	if !kube.PodReady(&live) {
+		return fmt.Errorf("%s has not started: %s", p.Name, kube.TroubleOf(&live).Text)
+	}
+	if seat == nil {
+		return nil
+	}
+	wanted, _ := p.Pod(*seat)
+	if live.Annotations[Digest] != wanted.Annotations[Digest] || live.Spec.Containers[0].Image != wanted.Spec.Containers[0].Image {
+		return fmt.Errorf("%s has not started with its new settings", p.Name)
+	}
+	return nil
 }
 
 // LinkOf is a node's own address on the VIP's segment. With vip-off-subnet waived, or for a host that was not seen, it is the node's address.

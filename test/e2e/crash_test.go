@@ -26,7 +26,7 @@ func phasesOf(round int) []phase {
 	create := phase{"create", layout{"1.33.4", small, withVIP}, []string{"cp1: Install containerd", "w1: Load images", "cp1: Install the kubelet", "cp1: Create the control plane", "w1: Join the cluster", "cluster: Start flannel"}}
 	join := phase{"join", layout{"1.33.4", large, withVIP}, []string{"cp2: Load images", "cp1: Stand ready to hold the VIP", "cp2: Join the control plane", "w2: Join the cluster", "cp2: Stand ready to hold the VIP"}}
 	upgrade := phase{"upgrade", layout{"1.34.3", large, withVIP}, []string{"w1: Stage the new programs", "cluster: Back up", "cp1: Store the cluster", "cp1: Update the control plane", "cp1: Record", "cp1: Update the kubelet", "w1: Update the kubelet"}}
-	removal := phase{"removal", layout{"1.34.3", small, withVIP}, []string{"cp2: Hand the VIP over", "cp2: Drain", "cp1: Take cp2 out of etcd", "cp2: Stop Kubernetes", "cp2: Remove what Slipway", "w2: Drain", "w2: Remove what Slipway"}}
+	removal := phase{"removal", layout{"1.34.3", small, withVIP}, []string{"cp2: Hand the VIP over", "cp2: Drain", "cp2: Remove the etcd member", "cp2: Stop Kubernetes", "cp2: Remove what Slipway", "w2: Drain", "w2: Remove what Slipway"}}
 	if round%2 == 1 {
 		upgrade.steps = []string{"cp1: Hand the VIP over", "cp1: Pass the health gate", "cp2: Update the control plane", "w1: Drain", "w1: Uncordon", "w2: Fetch the kubelet"}
 		return []phase{create, join, upgrade, removal}

@@ -85,8 +85,7 @@ func installation(cluster *model.Cluster) *unstructured.Unstructured {
 	if cluster.HasWindows() {
 		network.Windows, content.ServiceCIDRs, content.WindowsNodes = "HNS", []string{cluster.Network.ServiceCIDR.String()}, &windowsNodes{adapterOf(cluster)}
 	}
-	// k3s has pods that forward packets, such as those of its load balancer.
-	if cluster.OneService {
+	if cluster.Traits.ForwardingPods {
 		network.Forwarding = "Enabled"
 	}
 	if smallest, _ := cluster.MTUs(); smallest > 0 {

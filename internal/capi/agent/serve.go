@@ -101,7 +101,7 @@ func (a *Agent) install(ctx context.Context, machine *cluster.Pooled, held *reco
 	if err != nil {
 		return err
 	}
-	return made.Run(ctx, a.Observe)
+	return made.RunUnattended(ctx, a.Observe)
 }
 
 // bundleWith opens the first that has a version of Kubernetes.

@@ -15,8 +15,10 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/capi/api"
 	"github.com/slipway-k8s/slipway/internal/cluster"
+	"github.com/slipway-k8s/slipway/internal/desired"
 	"github.com/slipway-k8s/slipway/internal/distro/kubeadm"
 	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
@@ -120,7 +122,7 @@ func (a *Agent) on(ctx context.Context, claim *api.Claim, work func(context.Cont
 	if err != nil {
 		return err
 	}
-	options := cluster.Options{Dialer: host.LocalDialer(slog.New(slog.DiscardHandler)), Secrets: new(redact.Set), Parallel: 1, Holder: "the agent of the host pool"}
+	options := observe.Options{Dialer: host.LocalDialer(slog.New(slog.DiscardHandler)), Secrets: new(redact.Set), Parallel: 1, Holder: "the agent of the host pool"}
 	machine, err := cluster.OpenPooled(ctx, file, version, options)
 	if err != nil {
 		return err
@@ -133,7 +135,9 @@ func (a *Agent) on(ctx context.Context, claim *api.Claim, work func(context.Cont
 	return work(ctx, machine)
 }
 
-func newRequest() cluster.Request { return cluster.Request{Parallel: 4, Now: time.Now()} }
+func newRequest() cluster.Request {
+	return cluster.Request{Parallel: 4, Options: desired.Options{Now: time.Now()}}
+}
 
 func check(ctx context.Context, machine *cluster.Pooled) error {
 	if findings := machine.Check(ctx, newRequest()); findings.HasError() {
@@ -152,7 +156,7 @@ func (a *Agent) wipe(ctx context.Context, machine *cluster.Pooled) error {
 	}
 	made, err := machine.Wipe(ctx, newRequest(), append(etcdData, joinedPath, scriptPath, logPath, kubeadm.BootstrapFolder, "/run/cluster-api")...)
 	if err == nil {
-		err = made.Run(ctx, a.Observe)
+		err = made.RunUnattended(ctx, a.Observe)
 	}
 	if err == nil {
 		err = machine.Host.RunAll(ctx, host.Program("sync", "--file-system", "/etc", "/var/lib"))

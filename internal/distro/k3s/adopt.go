@@ -88,7 +88,7 @@ func (Distribution) Outline(text string) distro.Outline {
 	s := settingsIn(text)
 	outline := distro.Outline{
 		Name: "k3s", Endpoint: s.Endpoint, ProxyMode: s.ProxyMode, PodCIDR: facts.FirstIPv4(s.Server.PodCIDR), ServiceCIDR: facts.FirstIPv4(s.Server.ServiceCIDR),
-		Adopted: s.Adopted, Theirs: s.Adopted, OutsideEtcd: s.NoEtcd, NoEtcd: s.NoEtcd,
+		Adopted: s.Adopted, UserManaged: s.Adopted, OutsideEtcd: s.NoEtcd, NoEtcd: s.NoEtcd,
 	}
 	for name, part := range map[string]spec.Part{
 		serviceLB: spec.PartLoadBalancer, traefik: spec.PartIngress, metricsServer: spec.Part(spec.AddonMetricsServer), localStorage: spec.Part(spec.AddonLocalPath),

@@ -65,7 +65,7 @@ type enrolment struct {
 func (i *installer) enrolling(n model.Node, held distro.Membership, provide func(context.Context, *host.Host, *memberConfig) error) enrolment {
 	e := enrolment{installer: i, node: n, held: held, provide: provide}
 	if n.Adopted {
-		e.programs = i.program(n).With(i.Tools(n))
+		e.programs = i.program(n).With(i.tools(n))
 	}
 	return e
 }
@@ -163,7 +163,7 @@ func (e enrolment) start(ctx context.Context, machine *host.Host) error {
 	})
 }
 
-func (i *installer) Found(n model.Node, held distro.Membership, vip node.Files) node.Task {
+func (i *installer) Init(n model.Node, held distro.Membership, vip node.Files) node.Task {
 	return enrolment{installer: i, node: n, held: held, founder: true, provide: func(ctx context.Context, machine *host.Host, member *memberConfig) error {
 		member.Token, member.AgentToken = rand.Text(), rand.Text()
 		i.secrets.Add(member.Token, member.AgentToken)
@@ -172,9 +172,13 @@ func (i *installer) Found(n model.Node, held distro.Membership, vip node.Files) 
 }
 
 // Join gives tokens in their long form, with which a host knows the cluster by its CA before it sends one.
-func (i *installer) Join(n model.Node, held distro.Membership, sponsor distro.Sponsor) node.Task {
+func (i *installer) Join(n model.Node, held distro.Membership) distro.ClusterTask {
+	return func(source distro.JoinSource) node.Task { return i.join(n, held, source) }
+}
+
+func (i *installer) join(n model.Node, held distro.Membership, source distro.JoinSource) node.Task {
 	return i.enrolling(n, held, func(ctx context.Context, _ *host.Host, member *memberConfig) error {
-		from, _ := sponsor()
+		from, _ := source()
 		keys, err := distro.ReadKeys(ctx, from, serverToken, agentToken)
 		i.secrets.Add(passwordIn(keys[serverToken]), passwordIn(keys[agentToken]))
 		if member.Token = strings.TrimSpace(keys[agentToken]); n.IsControlPlane() {
@@ -196,8 +200,8 @@ func passwordOf(n model.Node) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: n.Name + ".node-password.k3s"}}
 }
 
-// Admit also waits for a Node that is on its way out, as k3s holds that of a server back for a while.
-func (*installer) Admit(nodes []model.Node) kube.Task {
+// Admission also waits for a Node that is on its way out, as k3s holds that of a server back for a while.
+func (*installer) Admission(nodes []model.Node) distro.Admission {
 	job := kube.Job{Do: func(ctx context.Context, api *kube.Client) error {
 		return await.Until(ctx, 3*time.Minute, func(ctx context.Context) error {
 			live, err := api.Nodes(ctx)
@@ -218,5 +222,5 @@ func (*installer) Admit(nodes []model.Node) kube.Task {
 	for _, n := range nodes {
 		job.Changes = append(job.Changes, plan.Change{Action: plan.Run, Subject: "forget any earlier password of " + n.Name})
 	}
-	return job
+	return distro.Admission{ReleaseNames: job}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/host"
-	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
@@ -23,13 +22,6 @@ const imageFolder, ownArchives = agentFolder + "/images", agentFolder + "/images
 func archiveOf(image artifact.Image) string {
 	return fmt.Sprintf("%s%.24s.tar", ownArchives, digest.FromString(image.Reference+" "+image.Manifest.Digest.String()).Encoded())
 }
-
-// Images has none, as k3s's own are in its air-gap archive.
-func (*installer) Images(model.Node) []artifact.ImageName { return nil }
-
-func (i *installer) Load(images []artifact.Image) node.Task { return loading{i.picker.Source, images} }
-
-func (*installer) Unpin(images []artifact.Image) node.Task { return unpinning(images) }
 
 type loading struct {
 	source *artifact.Source

@@ -61,6 +61,8 @@ func membershipOf(files host.Texts, versionText string) (distro.Membership, erro
 	if held.State == distro.Member && held.Record.Role == spec.RoleControlPlane && (!files.Has(etcdData) && !held.Record.Adopted || files.Has(tombstone)) {
 		held.State = distro.Unfinished
 	}
+	// k3s has no 'kubeadm reset', so a host keeps its unit and configuration when it joins again.
+	held.Adopted = held.Adopted || held.Record.Adopted && held.State == distro.Unfinished
 	return held, err
 }
 
@@ -103,8 +105,10 @@ func (Distribution) Ports(file *spec.Cluster) []model.Port {
 // Layout implements distro.Distribution. Data leaves out storage, which has the volumes.
 func (Distribution) Layout() distro.Layout {
 	return distro.Layout{
-		Release: spec.ComponentK3s, OneService: true, ReadyPath: "readyz", DataFolders: []string{"kubelet", "rancher"}, Helpers: dataFolder + "/data/current/bin/aux",
-		StaticPods: staticPods, Login: adminLogin, Database: etcdData + "/snap/db",
+		Release: spec.ComponentK3s, ReadyPath: "readyz", DataFolders: []string{"kubelet", "rancher"},
+		Traits:     model.Traits{EmbeddedRuntime: true, EmbeddedKubelet: true, EmbeddedControlPlane: true, ForwardingPods: true},
+		Helpers:    dataFolder + "/data/current/bin/aux",
+		StaticPods: staticPods, AdminKubeconfig: adminLogin, Database: etcdData + "/snap/db",
 		Data: []string{
 			serverFolder, "/run/k3s", "/var/lib/kubelet", agentFolder, dataFolder + "/data", adminLogin, memberPath + halted, restoringPath, "/etc/rancher/node",
 			"/var/log/pods", "/var/log/containers", restoreLog, workFolder,

@@ -61,8 +61,13 @@ const (
 	goneScript = ownerScript + `[ "$owner" != "$1" ] || { echo "k3s has not uninstalled it yet; see the Job helm-delete-$2 in kube-system" >&2; exit 1; }`
 )
 
-// Store comes before any server restarts. k3s keeps no settings in the cluster, but the user's routes must outlive them.
-func (i *installer) Store(_ model.Node, held distro.Membership, _ distro.Sponsor) node.Task {
+// Update has nothing to reconfigure, as a server gets its settings with its service.
+func (i *installer) Update(n model.Node, held distro.Membership, _ bool, _ time.Duration) distro.Update {
+	return distro.Update{StoreConfig: func(distro.JoinSource) node.Task { return i.keepDefinitions(held) }, RecordConfig: i.recordConfig(n)}
+}
+
+// keepDefinitions comes before any server restarts. k3s keeps no settings in the cluster, but the user's routes must outlive them.
+func (i *installer) keepDefinitions(held distro.Membership) node.Task {
 	var job node.Job
 	var commands []host.Command
 	for _, part := range i.settings.turnsOff(held.Record.Settings) {
@@ -73,8 +78,8 @@ func (i *installer) Store(_ model.Node, held distro.Membership, _ distro.Sponsor
 	return job
 }
 
-// Settle first waits for k3s to uninstall its Traefik, which would else take along the IngressClass of the one that replaces it.
-func (i *installer) Settle(n model.Node) node.Task {
+// recordConfig first waits for k3s to uninstall its Traefik, which would else take along the IngressClass of the one that replaces it.
+func (i *installer) recordConfig(n model.Node) node.Task {
 	storing := i.record(n).Storing(plan.Update, "")
 	if !slices.Contains(i.settings.turnsOff(i.cluster.Settings), traefik) {
 		return storing

@@ -5,6 +5,7 @@ import (
 	"path"
 
 	"github.com/slipway-k8s/slipway/internal/addon/flannel"
+	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/etcd"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -78,7 +79,17 @@ func (i *installer) program(n model.Node) node.Files {
 	return node.Programs(i.picker, spec.ComponentK3s, n.Facts.Platform(), linux.Bin, "k3s")
 }
 
-func (i *installer) Service(n model.Node) (node.Service, error) {
+// Software has no images, as k3s's own are in its air-gap archive.
+func (i *installer) Software(n model.Node) (distro.Software, error) {
+	service, err := i.service(n)
+	return distro.Software{
+		Service: service, ServiceName: string(spec.K3s), RuntimeTools: i.runtimeTools(n), Tools: i.tools(n), OwnTools: i.ownTools(n),
+		Load:  func(images []artifact.Image) node.Task { return loading{i.picker.Source, images} },
+		Unpin: func(images []artifact.Image) node.Task { return unpinning(images) },
+	}, err
+}
+
+func (i *installer) service(n model.Node) (node.Service, error) {
 	service := node.Service{Unit: unitOf(n), Slow: true, Files: i.program(n)}
 	if n.Adopted {
 		return service, nil
@@ -144,9 +155,7 @@ func isUsualFlannel(given spec.Flannel) bool {
 	return given.Backend != spec.FlannelVXLAN || given.VNI == 1 && given.Port == 8472
 }
 
-func (*installer) Runtime(model.Node) node.Service { return node.Service{} }
-
-func (i *installer) RuntimeTools(n model.Node) node.Files {
+func (i *installer) runtimeTools(n model.Node) node.Files {
 	files := authoritiesOf(i.cluster.Cluster)
 	// With its own flannel, k3s has its own plugins too.
 	if i.settings.Server.Flannel == "none" {
@@ -155,7 +164,7 @@ func (i *installer) RuntimeTools(n model.Node) node.Files {
 	return files
 }
 
-func (i *installer) Tools(n model.Node) node.Files {
+func (i *installer) tools(n model.Node) node.Files {
 	files := node.Programs(i.picker, spec.ComponentK3s, n.Facts.Platform(), imageFolder, "k3s-airgap-images.tar.zst")
 	files[0].Mode = 0o644
 	for _, name := range []string{"kubectl", "crictl"} {
@@ -163,10 +172,10 @@ func (i *installer) Tools(n model.Node) node.Files {
 			files = append(files, node.File{Path: path.Join(linux.Bin, name), Mode: 0o755, Text: "#!/bin/sh\n" + node.Header + "exec " + program + " " + name + ` "$@"` + "\n"})
 		}
 	}
-	return files.With(i.OwnTools(n))
+	return files.With(i.ownTools(n))
 }
 
-func (i *installer) OwnTools(n model.Node) node.Files {
+func (i *installer) ownTools(n model.Node) node.Files {
 	const keys = serverFolder + "/tls/etcd"
 	return etcd.Client(i.picker, n, "--endpoints=https://127.0.0.1:2379", "--cacert="+keys+"/server-ca.crt", "--cert="+keys+"/client.crt", "--key="+keys+"/client.key")
 }

@@ -69,7 +69,7 @@ func settingsOf(file *spec.Cluster) settings {
 	if len(file.LoadBalancer.Pools) > 0 {
 		s.Server.Disable = append(s.Server.Disable, serviceLB)
 	}
-	// The patch's choice is recorded too, as these two need Store before they go.
+	// The patch's choice is recorded too, as these two need keepDefinitions before they go.
 	if !file.Ingress.Unchosen() || patch.disables(traefik) {
 		s.Server.Disable = append(s.Server.Disable, traefik)
 	}
@@ -93,7 +93,7 @@ func (i *installer) Compare(held distro.Membership) distro.Drift {
 		drift.Fix(was.ProxyMode != wanted.ProxyMode && was.ProxyMode != spec.ProxyNFTables && wanted.ProxyMode != spec.ProxyNFTables, "network.proxyMode",
 			"k3s would leave the rules of %s behind. It removes them on the way through nftables.", was.ProxyMode)
 		drift.FixEndpoint(i.cluster.Cluster, was.Endpoint)
-		// These are a backup's settings. A restored server would uninstall Traefik before Store could keep its definitions.
+		// These are a backup's settings. A restored server would uninstall Traefik before keepDefinitions could keep its definitions.
 		drift.Fix(held.State != distro.Member && !patchOf(i.cluster.Cluster).disables(traefik) && slices.Contains(wanted.turnsOff(held.Record.Settings), traefik),
 			"ingress", "In the backup k3s runs its own Traefik, and replacing that during a restore would delete its routes.")
 	}

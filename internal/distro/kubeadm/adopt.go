@@ -153,9 +153,9 @@ func (Distribution) Outline(settings string) distro.Outline {
 	return withFolders(outline, settings)
 }
 
-// MayJoin implements distro.Installer.
-func (i *installer) MayJoin(ctx context.Context, api *kube.Reader) (string, error) {
-	if !isAdopted(i.settings) || !documentsOf(i.cluster.Settings).hasEndpoint(i.cluster) {
+// JoinObstacle implements distro.JoinChecker.
+func (Distribution) JoinObstacle(ctx context.Context, api *kube.Reader, cluster *model.Cluster) (string, error) {
+	if !isAdopted(cluster.Settings) || !documentsOf(cluster.Settings).hasEndpoint(cluster) {
 		return "", nil
 	}
 	login, err := stored(ctx, api, "kube-proxy", "kubeconfig.conf")

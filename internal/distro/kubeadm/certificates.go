@@ -16,6 +16,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/node/linux"
 	"github.com/slipway-k8s/slipway/internal/pki"
 	"github.com/slipway-k8s/slipway/internal/plan"
+	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 const (
@@ -55,8 +56,8 @@ var planeComponents = []string{"kube-scheduler", "kube-controller-manager", "kub
 var thenRestarted = `systemctl stop kubelet; for name in ` + strings.Join(planeComponents, " ") + `; do ` +
 	`crictl ps --quiet --name "^$name\$" --label io.kubernetes.pod.namespace=kube-system | xargs -r crictl stop --timeout 10 >/dev/null 2>&1 || true; done; systemctl start kubelet; `
 
-// Renew implements distro.Distribution. It gives kubeadm the host's own settings, which that would else ask the API for.
-func (Distribution) Renew(held distro.Membership) node.Task {
+// RenewCertificates implements distro.Distribution. It gives kubeadm the host's own settings, which that would else ask the API for.
+func (Distribution) RenewCertificates(held distro.Membership) node.Task {
 	return node.Running("kubeadm certs renew all, then restart the control plane", func(ctx context.Context, machine *host.Host) error {
 		own, err := yaml.Marshal(initConfiguration{
 			typeMeta: typeMeta{kubeadmFormat, "InitConfiguration"}, LocalAPIEndpoint: apiEndpoint{held.Record.Address.String(), held.APIPort},
@@ -69,8 +70,8 @@ func (Distribution) Renew(held distro.Membership) node.Task {
 	})
 }
 
-// Relogin implements distro.Distribution. The kubelet wants a link, which it moves on when it next renews by itself.
-func (Distribution) Relogin(issue func(context.Context) (pki.Pair, error)) node.Task {
+// RenewKubeletCertificate implements distro.Distribution. The kubelet wants a link, which it moves on when it next renews by itself.
+func (Distribution) RenewKubeletCertificate(_ spec.Role, issue func(context.Context) (pki.Pair, error)) node.Task {
 	return node.Running("give the kubelet a new certificate, and restart it", func(ctx context.Context, machine *host.Host) error {
 		file := strings.Replace(kubeletLogin, "current", "slipway", 1)
 		login, err := issue(ctx)
@@ -97,8 +98,8 @@ func (i *installer) servingNames(n model.Node) (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// Names keeps the key, so that one file changes. The API server reads it again by itself.
-func (i *installer) Names(n model.Node) node.Task {
+// keepServingNames keeps the key, so that one file changes. The API server reads it again by itself.
+func (i *installer) keepServingNames(n model.Node) node.Task {
 	wanted, job := i.servingNames(n), node.Job{}
 	for _, found := range n.Facts.Certificates {
 		if found.Path != servingPath {

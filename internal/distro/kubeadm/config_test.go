@@ -103,7 +103,7 @@ func TestTheKubeletsDefaultsYieldToTheUsers(t *testing.T) {
 		"{shutdownGracePeriod: 5s}": shutdown, "{shutdownGracePeriodByPodPriority: [{priority: 0}]}": shutdown, "{featureGates: {GracefulNodeShutdown: false}}": shutdown,
 	} {
 		_, cluster := modeltest.New(t, "kubernetes: {patches: {kubelet: "+patch+"}}")
-		service, err := (&installer{cluster: cluster, picker: new(artifact.Picker)}).Service(cluster.Nodes[3])
+		service, err := (&installer{cluster: cluster, picker: new(artifact.Picker)}).service(cluster.Nodes[3])
 		var text string
 		for _, file := range service.Files {
 			text += file.Text

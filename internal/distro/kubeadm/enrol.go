@@ -123,7 +123,7 @@ resources:
       - identity: {}
 `
 
-func (i *installer) Found(n model.Node, held distro.Membership, vip node.Files) node.Task {
+func (i *installer) Init(n model.Node, held distro.Membership, vip node.Files) node.Task {
 	return enrolment{i, n, held, true, []string{"init", "--skip-token-print"}, i.initConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
 		key := make([]byte, 32)
 		_, _ = rand.Read(key) // it never fails
@@ -163,9 +163,13 @@ func (i *installer) Restore(n model.Node, held distro.Membership, vip node.Files
 	}}
 }
 
-func (i *installer) Join(n model.Node, held distro.Membership, sponsor distro.Sponsor) node.Task {
+func (i *installer) Join(n model.Node, held distro.Membership) distro.ClusterTask {
+	return func(source distro.JoinSource) node.Task { return i.join(n, held, source) }
+}
+
+func (i *installer) join(n model.Node, held distro.Membership, source distro.JoinSource) node.Task {
 	return enrolment{i, n, held, false, []string{"join"}, i.joinConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
-		from, api := sponsor()
+		from, api := source()
 		if n.IsControlPlane() {
 			keys, err := Distribution{}.Keys(ctx, from, distro.Membership{Record: distro.Record{Settings: i.settings}})
 			if err == nil {

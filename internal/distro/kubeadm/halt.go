@@ -75,6 +75,6 @@ func (Distribution) Layout() distro.Layout {
 	data := slices.Concat([]string{etcdData}, nodeData, []string{"/var/log/pods", "/var/log/containers", logPath}, planePods())
 	return distro.Layout{
 		Release: spec.ComponentKubernetes, ReadyPath: "readyz", DataFolders: []string{"kubelet", "containerd", "etcd"},
-		StaticPods: staticPods, Login: adminConf, Database: etcdData + "/snap/db", KubeletLogin: kubeletLogin, Data: data,
+		StaticPods: staticPods, AdminKubeconfig: adminConf, Database: etcdData + "/snap/db", KubeletCertificate: kubeletLogin, Data: data,
 	}
 }

@@ -19,7 +19,26 @@ var (
 	etcdImage  = artifact.Only(spec.ComponentEtcd)
 )
 
-func (i *installer) Images(n model.Node) []artifact.ImageName {
+func (i *installer) Software(n model.Node) (distro.Software, error) {
+	service, err := i.service(n)
+	software := distro.Software{
+		Service: service, ServiceName: "the kubelet", RuntimeTools: i.runtimeTools(n), Tools: i.tools(n), OwnTools: i.ownTools(n), Images: imagesOf(n),
+		Load:           func(images []artifact.Image) node.Task { return node.Images{Source: i.picker.Source, Images: images} },
+		Unpin:          func(images []artifact.Image) node.Task { return node.Unpin(images) },
+		FollowEndpoint: i.followEndpoint(n), FetchKubeletConfig: fetchKubeletConfig(),
+	}
+	if n.Adopted {
+		software.RemovePackages = linux.Displace(n.Facts, false)
+	} else {
+		software.Runtime = new(i.runtime(n))
+	}
+	if n.IsControlPlane() && n.Joined {
+		software.ServingNames = i.keepServingNames(n)
+	}
+	return software, err
+}
+
+func imagesOf(n model.Node) []artifact.ImageName {
 	if n.IsWindows() {
 		return []artifact.ImageName{node.PauseImage}
 	}
@@ -33,20 +52,14 @@ func (i *installer) Images(n model.Node) []artifact.ImageName {
 	return images
 }
 
-func (i *installer) Load(images []artifact.Image) node.Task {
-	return node.Images{Source: i.picker.Source, Images: images}
-}
-
-func (*installer) Unpin(images []artifact.Image) node.Task { return node.Unpin(images) }
-
-func (i *installer) Runtime(n model.Node) node.Service {
+func (i *installer) runtime(n model.Node) node.Service {
 	if n.IsWindows() {
 		return windows.Containerd(i.cluster, n, i.picker)
 	}
 	return linux.Containerd(i.cluster, n, i.picker)
 }
 
-func (i *installer) RuntimeTools(n model.Node) node.Files {
+func (i *installer) runtimeTools(n model.Node) node.Files {
 	if n.IsWindows() {
 		return windows.RuntimeTools(i.cluster, n, i.picker)
 	}
@@ -79,7 +92,7 @@ RestartSec=5
 WantedBy=multi-user.target
 `
 
-func (i *installer) Service(n model.Node) (node.Service, error) {
+func (i *installer) service(n model.Node) (node.Service, error) {
 	if n.IsWindows() {
 		return i.windowsKubelet(n), nil
 	}
@@ -105,7 +118,7 @@ func (i *installer) Service(n model.Node) (node.Service, error) {
 	).With(linux.Resolver(n))}, err
 }
 
-func (i *installer) Tools(n model.Node) node.Files {
+func (i *installer) tools(n model.Node) node.Files {
 	if n.IsWindows() {
 		return windows.Programs(n, i.picker, spec.ComponentKubernetes, "kubeadm.exe")
 	}
@@ -114,9 +127,9 @@ func (i *installer) Tools(n model.Node) node.Files {
 	if n.IsControlPlane() {
 		names = append(names, "kubectl")
 	}
-	return node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, names...).With(i.OwnTools(n))
+	return node.Programs(i.picker, spec.ComponentKubernetes, n.Facts.Platform(), linux.Bin, names...).With(i.ownTools(n))
 }
 
-func (i *installer) OwnTools(n model.Node) node.Files {
+func (i *installer) ownTools(n model.Node) node.Files {
 	return etcd.Client(i.picker, n, documentsOf(i.settings).etcdctlOptions(n.Address)...)
 }

@@ -29,8 +29,16 @@ func markChanging(ctx context.Context, machine *host.Host, held distro.Membershi
 	return held.Record.Write(ctx, machine, distro.RecordPath)
 }
 
-// Store marks its host first, so that a file that is put back after a failure is stored again.
-func (i *installer) Store(n model.Node, held distro.Membership, sponsor distro.Sponsor) node.Task {
+func (i *installer) Update(n model.Node, held distro.Membership, first bool, wait time.Duration) distro.Update {
+	return distro.Update{
+		StoreConfig:  func(source distro.JoinSource) node.Task { return i.storeConfig(n, held, source) },
+		Reconfigure:  i.reconfigure(n, held, first, wait),
+		RecordConfig: i.record(n).Storing(plan.Update, ""),
+	}
+}
+
+// storeConfig marks its host first, so that a file that is put back after a failure is stored again.
+func (i *installer) storeConfig(n model.Node, held distro.Membership, source distro.JoinSource) node.Task {
 	applied, wanted := documentsOf(held.Record.Settings), documentsOf(i.settings)
 	changes := []plan.Change{{Action: plan.Update, Subject: "kubeadm's settings in the cluster", Diff: changedKeys(held.Record.Settings, i.settings)}}
 	// An upgrade restarts kube-proxy by itself.
@@ -54,7 +62,7 @@ func (i *installer) Store(n model.Node, held distro.Membership, sponsor distro.S
 		if err != nil {
 			return err
 		}
-		_, api := sponsor()
+		_, api := source()
 		if err := i.announce(ctx, api); err != nil {
 			return err
 		}
@@ -124,8 +132,8 @@ func upgrade(ctx context.Context, machine *host.Host, config upgradeConfiguratio
 	return err
 }
 
-// Reconfigure is 'kubeadm upgrade' also with no new version: it replaces only the pods that differ, and puts back one that does not start.
-func (i *installer) Reconfigure(n model.Node, held distro.Membership, first bool, wait time.Duration) node.Task {
+// reconfigure is 'kubeadm upgrade' also with no new version: it replaces only the pods that differ, and puts back one that does not start.
+func (i *installer) reconfigure(n model.Node, held distro.Membership, first bool, wait time.Duration) node.Task {
 	applied, wanted, upgrades := documentsOf(held.Record.Settings), documentsOf(i.settings), i.upgrades(held)
 	options := &upgradeOptions{
 		// kubeadm would restart etcd for any change to the API server.
@@ -159,18 +167,14 @@ func (i *installer) Reconfigure(n model.Node, held distro.Membership, first bool
 	})
 }
 
-func (i *installer) Settle(n model.Node) node.Task {
-	return i.record(n).Storing(plan.Update, "")
-}
-
-func (*installer) Refresh() node.Task {
+func fetchKubeletConfig() node.Task {
 	return node.Running("kubeadm upgrade node, for "+kubeletSettings, func(ctx context.Context, machine *host.Host) error {
 		return upgrade(ctx, machine, upgradeConfiguration{Node: &upgradeOptions{SkipPhases: []string{"preflight", "control-plane", "addon"}}}, "node")
 	})
 }
 
-// Repoint leaves the kubelet of a control-plane host with its own API server.
-func (i *installer) Repoint(n model.Node) node.Task {
+// followEndpoint leaves the kubelet of a control-plane host with its own API server.
+func (i *installer) followEndpoint(n model.Node) node.Task {
 	const script = `server=$1; shift; sed -i -E "s|^( *server: ).*|\1$server|" "$@"; if [ "$1" = ` + kubeletConf + ` ]; then systemctl restart kubelet; fi`
 	paths, server := []string{kubeletConf}, "https://"+i.cluster.ControlPlane.Endpoint.String()
 	if n.IsControlPlane() {
@@ -184,7 +188,7 @@ func (i *installer) Repoint(n model.Node) node.Task {
 		}
 	}
 	if len(stale) == 0 || len(i.movedEndpoint()) == 0 {
-		return node.Job{}
+		return nil
 	}
 	return node.Commands("point "+strings.Join(stale, " and ")+" at "+server, host.Script("point the node at the endpoint", script, append([]string{server}, stale...)...).Or(windowsLibrary, "Set-Server"))
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/plan"
@@ -63,7 +64,9 @@ func (t token) kubeconfig(endpoint spec.Endpoint, ca []byte) (string, error) {
 // tokens removes the token of 'kubeadm init', and those of killed runs.
 type tokens struct{}
 
-func (*installer) Tokens() kube.Task { return tokens{} }
+func (*installer) Admission([]model.Node) distro.Admission {
+	return distro.Admission{RemoveTokens: tokens{}}
+}
 
 func ownTokens(ctx context.Context, api *kube.Reader) ([]corev1.Secret, error) {
 	var list corev1.SecretList
@@ -91,5 +94,3 @@ func (tokens) Apply(ctx context.Context, api *kube.Client) error {
 	}
 	return err
 }
-
-func (*installer) Admit([]model.Node) kube.Task { return kube.Job{} }

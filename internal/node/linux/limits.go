@@ -23,8 +23,8 @@ var limits = []limit{{"fs.inotify.max_user_instances", 8192}, {"fs.inotify.max_u
 
 // Limits is the Task of raising the kernel's inotify limits, now and at every boot. It lowers none.
 type Limits struct {
-	// Theirs names the settings that the user has chosen.
-	Theirs []string
+	// UserSet names the settings that the user has chosen.
+	UserSet []string
 }
 
 // Render implements node.Renderer.
@@ -41,7 +41,7 @@ func limitFiles() node.Files {
 func (t Limits) low(values host.Texts) []limit {
 	return slices.DeleteFunc(slices.Clone(limits), func(l limit) bool {
 		current, err := strconv.Atoi(strings.TrimSpace(values[facts.SwitchPath(l.name)]))
-		return err != nil || current >= l.value || slices.Contains(t.Theirs, l.name)
+		return err != nil || current >= l.value || slices.Contains(t.UserSet, l.name)
 	})
 }
 

@@ -30,7 +30,7 @@ func pod(seat vip.Seat) (*corev1.Pod, node.Files) {
 		{Name: "vip_leaseduration", Value: "5"}, {Name: "vip_renewdeadline", Value: "3"}, {Name: "vip_retryperiod", Value: "1"},
 	}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{vip.Digest: digest.FromString(fmt.Sprint(settings, seat.Login)).String()}},
+		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{vip.Digest: digest.FromString(fmt.Sprint(settings, seat.Kubeconfig)).String()}},
 		Spec: corev1.PodSpec{
 			// It asks its own host's API server by this name, which every API server's certificate has.
 			HostAliases: []corev1.HostAlias{{IP: "127.0.0.1", Hostnames: []string{"kubernetes"}}},
@@ -42,7 +42,7 @@ func pod(seat vip.Seat) (*corev1.Pod, node.Files) {
 				Resources:       corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}},
 			}},
 			// With no type, a kubelet that came first would make a folder of that name.
-			Volumes: []corev1.Volume{{Name: "login", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: seat.Login, Type: new(corev1.HostPathFile)}}}},
+			Volumes: []corev1.Volume{{Name: "login", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: seat.Kubeconfig, Type: new(corev1.HostPathFile)}}}},
 		},
 	}, nil
 }

@@ -1,0 +1,72 @@
+package workflow
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/desired"
+	op "github.com/slipway-k8s/slipway/internal/operation"
+	"github.com/slipway-k8s/slipway/internal/parts"
+	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/state"
+	"github.com/slipway-k8s/slipway/internal/vip"
+)
+
+const holdVIPTitle = "Stand ready to hold the VIP"
+
+// holdVIP is for a control-plane host that has just joined.
+func holdVIP(want desired.Cluster, h *state.Host) op.Phase {
+	return op.If(want.VIP != nil, op.OnHost(h, holdVIPTitle, want.Software(h).VIP))
+}
+
+// updateEndpoint gives the members the file's VIP and names.
+func updateEndpoint(now state.Cluster, want desired.Cluster) op.Phase {
+	hosts := memberControlPlane(want)
+	// The VIP's holder comes last, so that the address moves only once.
+	holderLast := hosts.First(func(h *state.Host) bool { return !h.Holds(want.ControlPlane.VIPAddress) })
+	return op.Seq(
+		releaseDepartingVIPs(now, want),
+		retireVIPProviders(want, hosts).After(earlierWorkOn(hosts...)...),
+		op.OneByOne(holderLast, func(h *state.Host) op.Phase {
+			names := op.OnHost(h, "Give the API's certificate its names", want.Software(h).ServingNames)
+			return op.Seq(names, updateVIP(now, want, h)).After(earlierWorkOn(h)...)
+		}),
+	)
+}
+
+// releaseDepartingVIPs comes before those that stay stop speaking to them, as they would then take the VIP too.
+func releaseDepartingVIPs(now state.Cluster, want desired.Cluster) op.Phase {
+	if want.VIP == nil {
+		return op.Phase{}
+	}
+	return op.OneByOne(want.Departures(now).Live(spec.RoleControlPlane).Hosts(), func(h *state.Host) op.Phase {
+		return op.OnHost(h, "Hand the VIP over", want.VIP.HandOver()).With(op.ReleasesVIP)
+	})
+}
+
+// retireVIPProviders comes before any new holder starts, as two programs would take the address from each other.
+func retireVIPProviders(want desired.Cluster, hosts state.Hosts) op.Phase {
+	return op.OneByOne(slices.Sorted(maps.Keys(parts.VIPProviders)), func(name spec.VIPProvider) op.Phase {
+		if want.VIP == nil || name == want.ControlPlane.VIP {
+			return op.Phase{}
+		}
+		other := *want.VIP
+		other.Provider = parts.VIPProviders[name]
+		return op.OneByOne(hosts, func(h *state.Host) op.Phase { return op.OnHost(h, "Stop "+other.Name, vip.Retire{Setup: other}) })
+	})
+}
+
+// updateVIP also waits for the pod, so that only one host at a time is without it.
+func updateVIP(now state.Cluster, want desired.Cluster, h *state.Host) op.Phase {
+	if want.VIP == nil {
+		return op.Phase{}
+	}
+	software := want.Software(h)
+	write := op.OnHost(h, holdVIPTitle, software.VIP)
+	// A lone host has nobody to hold the address meanwhile.
+	if len(now.ControlPlane()) == 1 {
+		write = op.Run(h, holdVIPTitle, op.ReplaceVIP{Files: software.VIP, Provider: want.VIP.Provider, Seat: software.Seat})
+	}
+	runs := op.Wait(h, "Wait for "+want.VIP.Name, op.VIPPodRuns{Provider: want.VIP.Provider, Seat: &software.Seat})
+	return op.Seq(write.With(op.RestartsVIP), runs.OnlyWith(op.Trigger{Effects: op.RestartsVIP}))
+}
