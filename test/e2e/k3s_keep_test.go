@@ -21,7 +21,8 @@ hosts: [{name: cp1, address: 10.6.0.11, role: control-plane}]
 	s.slipway(0, "apply")
 	s.sh("cp1", "kubectl create --filename - <<'END'\n"+ownRoute+"\nEND")
 	s.step("a server whose etcd does not answer is not ready for the VIP", func(s site) {
-		const check = `pod=$(crictl ps --quiet --name keepalived); ask() { crictl exec --sync --timeout 3 $pod sh /etc/kubernetes/keepalived/check.sh ready &>/dev/null && echo yes || echo no; }
+		const check = `pod=$(crictl ps --quiet --name keepalived 2>/dev/null)
+			ask() { crictl exec --sync --timeout 3 $pod sh /etc/kubernetes/keepalived/check.sh ready &>/dev/null && echo yes || echo no; }
 			etcd=$(pgrep -x etcd); ask; kill -STOP $etcd; ask; kill -CONT $etcd`
 		s.equal(s.sh("cp1", check), "yes\nno")
 	})
