@@ -79,11 +79,11 @@ func TestGuards(t *testing.T) {
 		s.isWhole("cp1", "cp2", "cp3")
 	})
 	s.step("a failed probe of the API lifts no guard", func(s site) {
-		// Only what comes through sshd is turned away, so the cluster works all along.
-		const rule = `add rule ip fault out tcp dport 6443 meta skuid != 0 reject with tcp reset`
+		// The cluster works all along, and only the admin's kubeconfig is gone.
+		const admin = "/etc/kubernetes/admin.conf"
 		for _, host := range []string{"cp1", "cp2", "cp3"} {
-			s.sh(host, "nft 'add table ip fault; add chain ip fault out {type filter hook output priority -10;}; "+rule+"'")
-			defer s.sh(host, "nft delete table ip fault")
+			s.sh(host, "mv "+admin+" /root")
+			defer s.sh(host, "mv /root/admin.conf "+admin)
 		}
 		s.refused("api-unreachable", "certs", "renew")
 		s.contains(s.slipway(1, "reset", "w2").stderr, "nothing was changed", "--without-api")
