@@ -23,6 +23,16 @@ func (s *Site) Verify(ctx context.Context, image string) (verify.Report, error) 
 			return verify.Report{}, err
 		}
 	}
+	// What an adopted cluster has from other hands need not be as the file says.
+	if s.now.Outline.Adopted && s.now.Addons.Present == nil {
+		var err error
+		if s.now, err = s.hosts.Nodes(ctx, s.now); err == nil {
+			_, err = s.observeOwnership(ctx)
+		}
+		if err != nil {
+			return verify.Report{}, err
+		}
+	}
 	_, api := s.hosts.APIServer()
 	target := verify.Target{File: &s.file.Cluster, API: api, Image: image, RouteTo: s.routeTo}
 	// Controllers that ran on through the outage wait up to a minute before they watch again, and once more before they list.

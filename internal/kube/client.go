@@ -123,9 +123,11 @@ func (c *Client) Config() *rest.Config { return rest.CopyConfig(c.config) }
 // Login is the client's own certificate, in PEM. It is empty for one that logs in another way.
 func (c *Client) Login() []byte { return c.config.CertData }
 
-// Via is the same client over other connections.
-func (c *Client) Via(dial Dialer) (*Client, error) {
-	other, err := dialling(rest.CopyConfig(c.config), dial)
+// Via is the same client at another host:port, whose name the server's certificate must then have.
+func (c *Client) Via(endpoint string, dial func(ctx context.Context, address string) (net.Conn, error)) (*Client, error) {
+	config := rest.CopyConfig(c.config)
+	config.Host = "https://" + endpoint
+	other, err := dialling(config, func(ctx context.Context) (net.Conn, error) { return dial(ctx, endpoint) })
 	if err == nil {
 		other.Secrets = c.Secrets
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -56,7 +55,7 @@ type EndpointReady struct{ Endpoint spec.Endpoint }
 // Await implements Condition.
 func (c EndpointReady) Await(ctx context.Context, env Env) error {
 	h, own := env.APIServer()
-	api, err := own.Via(func(ctx context.Context) (net.Conn, error) { return env.Connection(h).Dial(ctx, c.Endpoint.String()) })
+	api, err := own.Via(c.Endpoint.String(), env.Connection(h).Dial)
 	if err != nil {
 		return err
 	}

@@ -167,14 +167,14 @@ func Run(ctx context.Context, target Target) (report Report, err error) {
 	return report, nil
 }
 
-// apiThroughEndpoint also proves that the certificate has the endpoint's name, as the kubeconfig's server is the endpoint.
+// apiThroughEndpoint also proves that the certificate has the endpoint's name.
 func (t Target) apiThroughEndpoint(ctx context.Context) (string, error) {
 	if t.File == nil {
 		return t.API.Server() + " answers from " + Direct.From, t.API.Ready(ctx)
 	}
 	endpoint := t.File.ControlPlane.Endpoint.String()
 	route := t.RouteTo(endpoint)
-	api, err := t.API.Via(func(ctx context.Context) (net.Conn, error) { return route.Dial(ctx, endpoint) })
+	api, err := t.API.Via(endpoint, route.Dial)
 	if err == nil {
 		err = api.Ready(ctx)
 	}
