@@ -65,7 +65,7 @@ func (s *Site) Doctor(ctx context.Context, request Request, onFiles ...rules.Fin
 		site.EtcdStatus = etcd.Status
 	}
 	if len(site.EtcdStatus) == 0 && statusErr != nil {
-		site.Traffic.Skipped = append(site.Traffic.Skipped, facts.Skipping("no member of etcd answers etcdctl", "etcd-alarm"))
+		site.Traffic.Skipped = append(site.Traffic.Skipped, facts.Skipping("no member of etcd answers", "etcd-alarm"))
 	}
 	if site.Live = live(); site.Live != nil {
 		if site.Gaps, err = s.findGaps(ctx, site.Live, request.Objects); err != nil {

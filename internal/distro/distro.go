@@ -6,6 +6,7 @@ import (
 	"net/netip"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/etcd"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -28,6 +29,8 @@ type Distribution interface {
 	// Plane says what a control-plane host has of the control plane.
 	Plane(context.Context, host.Reader) (hasEtcd, hasAPIServer bool)
 	Layout() Layout
+	// EtcdAccess is how the control-plane host at an address reaches etcd, by a member's settings.
+	EtcdAccess(settings string, own netip.Addr) etcd.Access
 	// EtcdFolder is where etcd's data is by the file, else by a member's settings.
 	EtcdFolder(file *spec.Cluster, settings string) string
 	// Refuses names what a file asks for and it cannot do.

@@ -19,6 +19,8 @@ type Installer interface {
 	Init(n model.Node, held Membership, vip node.Files) node.Task
 	Restore(n model.Node, held Membership, vip node.Files, keys host.Texts, snapshot etcd.Snapshot) node.Task
 	Join(model.Node, Membership) ClusterTask
+	// Record is what a host notes once it has joined, or has the file's settings.
+	Record(model.Node) Record
 	// Admission is the work in the cluster that comes with the joins of some nodes.
 	Admission([]model.Node) Admission
 	// Compare says how the file differs from what a control-plane member was set up with, and Update how it gets there.

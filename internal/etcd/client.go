@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/host"
@@ -16,10 +17,11 @@ const wrapper = "#!/bin/sh\n" + node.Header + `# etcdctl refuses a flag whose va
 exec ` + Tools + `/etcdctl "$@"
 `
 
-// Client gives a control-plane host an etcdctl that has the options with which it reaches its own member.
-func Client(picker *artifact.Picker, n model.Node, options ...string) node.Files {
-	if !n.IsControlPlane() {
-		return nil
+// Client gives a control-plane host an etcdctl that reaches its own member, for snapshots and for people.
+func Client(picker *artifact.Picker, n model.Node, access Access) node.Files {
+	options := []string{"--cacert=" + access.CA, "--cert=" + access.Certificate, "--key=" + access.Key}
+	if access.Endpoint != "" {
+		options = slices.Insert(options, 0, "--endpoints="+access.Endpoint)
 	}
 	folder := linux.Bin
 	if n.Adopted {

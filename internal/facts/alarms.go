@@ -56,15 +56,19 @@ func EtcdStatusOf(text []byte) (EtcdStatus, error) {
 		return EtcdStatus{}, errors.Join(errors.New("etcdctl printed no member's status"), err)
 	}
 	said := endpoints[0].Status
-	status := EtcdStatus{
+	return EtcdStatus{
 		Member: said.Header.Member, Version: said.Version, Revision: said.Header.Revision,
-		Bytes: said.DBSize, Quota: said.DBSizeQuota, HasLeader: said.Leader != 0,
-	}
-	for _, line := range said.Errors {
+		Bytes: said.DBSize, Quota: said.DBSizeQuota, HasLeader: said.Leader != 0, Alarms: AlarmsIn(said.Errors),
+	}, nil
+}
+
+// AlarmsIn reads the errors of a member's status, which is where it tells them without a quorum.
+func AlarmsIn(lines []string) (alarms []Alarm) {
+	for _, line := range lines {
 		if match := alarmText.FindStringSubmatch(line); match != nil {
 			member, _ := strconv.ParseUint(match[1], 10, 64) // an ID of 0 is left out
-			status.Alarms = append(status.Alarms, Alarm{match[2], member})
+			alarms = append(alarms, Alarm{match[2], member})
 		}
 	}
-	return status, nil
+	return alarms
 }

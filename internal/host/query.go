@@ -156,21 +156,6 @@ func (r Reader) ContainerLog(ctx context.Context, id string, lines int) (string,
 	return r.ask(ctx, Script("read a container's log", `crictl logs --tail "$1" "$2" 2>&1`, strconv.Itoa(lines), id))
 }
 
-// EtcdMembers is the JSON of the members that the host's own etcd knows. From etcd 3.6 on, that needs no quorum.
-func (r Reader) EtcdMembers(ctx context.Context) (string, error) {
-	return r.ask(ctx, Script("list etcd's members", `etcdctl member list --write-out=json --consistency=s 2>/dev/null || etcdctl member list --write-out=json`))
-}
-
-// EtcdHealth is the JSON of each member's health. It comes with an error when one is not healthy.
-func (r Reader) EtcdHealth(ctx context.Context) (string, error) {
-	return r.ask(ctx, Program("etcdctl", "endpoint", "health", "--cluster", "--command-timeout=3s", "--write-out=json"))
-}
-
-// EtcdStatus is the JSON of what the host's own member says of itself, with the alarms of all.
-func (r Reader) EtcdStatus(ctx context.Context) (string, error) {
-	return r.ask(ctx, Program("etcdctl", "endpoint", "status", "--write-out=json"))
-}
-
 // Packages gives those of some names that dpkg, or else rpm, has installed.
 func (r Reader) Packages(ctx context.Context, debs bool, names ...string) ([]string, error) {
 	output, err := r.ask(ctx, Script("list packages", map[bool]string{true: installedDebs, false: installedRPMs}[debs], names...))

@@ -12,7 +12,9 @@ import (
 )
 
 // Etcd is the datastore as one control-plane host reaches it.
-func (s *Site) Etcd(h *state.Host) etcd.Datastore { return etcd.On(s.Connection(h)) }
+func (s *Site) Etcd(h *state.Host) etcd.Datastore {
+	return etcd.On(s.Connection(h), s.Distribution.EtcdAccess(h.Membership.Record.Settings, h.Address))
+}
 
 // EtcdStatus has, by host name, each member that answers. It fails when there are members and none does.
 func (s *Site) EtcdStatus(ctx context.Context, now state.Cluster) (map[string]facts.EtcdStatus, error) {

@@ -62,9 +62,8 @@ func (r Restoration) checkSettings(want desired.Cluster) error {
 func (r Restoration) restoreFirstHost(now state.Cluster, want desired.Cluster) op.Phase {
 	h := initHost(now, want)
 	n := want.Node(h)
-	applied := distro.Membership{Version: r.saved.Version, Record: distro.Record{
-		APIVersion: distro.RecordFormat, Cluster: r.saved.Cluster, Node: n.Name, Address: n.Address, Role: n.Role, Adopted: n.Adopted, Settings: r.saved.Settings,
-	}}
+	applied := distro.Membership{Version: r.saved.Version, Record: want.Installer.Record(n)}
+	applied.Record.Settings = r.saved.Settings
 	restore := want.Installer.Restore(n, h.Membership, want.Software(h).VIP, r.saved.Keys, r.saved.Snapshot)
 	update := want.Installer.Update(n, applied, false, want.Wait)
 	return op.Seq(

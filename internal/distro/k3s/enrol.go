@@ -38,7 +38,7 @@ func (m memberConfig) write(ctx context.Context, machine *host.Host, path string
 	return machine.WriteText(ctx, path, 0o600, node.Header+textOf(m))
 }
 
-func (i *installer) record(n model.Node) distro.Record {
+func (i *installer) Record(n model.Node) distro.Record {
 	record := distro.Record{APIVersion: distro.RecordFormat, Distribution: spec.K3s, Cluster: i.cluster.Name, Node: n.Name, Address: n.Address, Role: n.Role, Adopted: n.Adopted}
 	if n.IsControlPlane() {
 		record.Settings = i.settings.String()
@@ -108,7 +108,7 @@ const (
 
 // Apply implements node.Task.
 func (e enrolment) Apply(ctx context.Context, machine *host.Host) error {
-	record, member := e.record(e.node), e.public()
+	record, member := e.Record(e.node), e.public()
 	record.Founder = e.founder
 	if err := e.held.Begin(ctx, machine, Distribution{}, record, undoing(e.cluster.Cluster)); err != nil {
 		return err

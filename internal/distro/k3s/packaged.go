@@ -80,7 +80,7 @@ func (i *installer) keepDefinitions(held distro.Membership) node.Task {
 
 // recordConfig first waits for k3s to uninstall its Traefik, which would else take along the IngressClass of the one that replaces it.
 func (i *installer) recordConfig(n model.Node) node.Task {
-	storing := i.record(n).Storing(plan.Update, "")
+	storing := i.Record(n).Storing(plan.Update, "")
 	if !slices.Contains(i.settings.turnsOff(i.cluster.Settings), traefik) {
 		return storing
 	}

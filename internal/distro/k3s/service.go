@@ -2,6 +2,7 @@ package k3s
 
 import (
 	"fmt"
+	"net/netip"
 	"path"
 
 	"github.com/slipway-k8s/slipway/internal/addon/flannel"
@@ -176,6 +177,14 @@ func (i *installer) tools(n model.Node) node.Files {
 }
 
 func (i *installer) ownTools(n model.Node) node.Files {
+	if !n.IsControlPlane() {
+		return nil
+	}
+	return etcd.Client(i.picker, n, Distribution{}.EtcdAccess("", n.Address))
+}
+
+// EtcdAccess implements distro.Distribution.
+func (Distribution) EtcdAccess(string, netip.Addr) etcd.Access {
 	const keys = serverFolder + "/tls/etcd"
-	return etcd.Client(i.picker, n, "--endpoints=https://127.0.0.1:2379", "--cacert="+keys+"/server-ca.crt", "--cert="+keys+"/client.crt", "--key="+keys+"/client.key")
+	return etcd.Access{Endpoint: "https://127.0.0.1:2379", CA: keys + "/server-ca.crt", Certificate: keys + "/client.crt", Key: keys + "/client.key"}
 }

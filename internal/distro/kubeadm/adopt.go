@@ -17,6 +17,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/etcd"
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -165,14 +166,16 @@ func (Distribution) JoinObstacle(ctx context.Context, api *kube.Reader, cluster 
 	return "", err
 }
 
-// etcdctlOptions reach the host's own member, wherever the cluster keeps etcd's keys.
-func (d documents) etcdctlOptions(own netip.Addr) []string {
+// EtcdAccess implements distro.Distribution.
+func (Distribution) EtcdAccess(settings string, own netip.Addr) etcd.Access {
+	d := documentsOf(settings)
 	outside := d.control.Etcd.External
 	if !d.hasOutsideEtcd() {
-		return []string{"--cacert=" + pkiFolder + "/etcd/ca.crt", "--cert=" + pkiFolder + "/etcd/healthcheck-client.crt", "--key=" + pkiFolder + "/etcd/healthcheck-client.key"}
+		const keys = pkiFolder + "/etcd"
+		return etcd.Access{CA: keys + "/ca.crt", Certificate: keys + "/healthcheck-client.crt", Key: keys + "/healthcheck-client.key"}
 	}
 	at := slices.IndexFunc(outside.Endpoints, func(url string) bool { return strings.Contains(url, "//"+own.String()+":") })
-	return []string{"--endpoints=" + outside.Endpoints[max(0, at)], "--cacert=" + outside.CAFile, "--cert=" + outside.CertFile, "--key=" + outside.KeyFile}
+	return etcd.Access{Endpoint: outside.Endpoints[max(0, at)], CA: outside.CAFile, Certificate: outside.CertFile, Key: outside.KeyFile}
 }
 
 // movedEndpoint is the endpoint's name or address, unless that is a host's own.

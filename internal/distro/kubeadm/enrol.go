@@ -39,7 +39,7 @@ func run(ctx context.Context, machine *host.Host, config, then string, args ...s
 	return machine.Run(ctx, host.Script("kubeadm "+strings.Join(args, " "), kubeadmScript+then+"cat "+logPath, args...).Or(windowsLibrary, "Invoke-Kubeadm"))
 }
 
-func (i *installer) record(n model.Node) distro.Record {
+func (i *installer) Record(n model.Node) distro.Record {
 	record := distro.Record{APIVersion: distro.RecordFormat, Cluster: i.cluster.Name, Node: n.Name, Address: n.Address, Role: n.Role, Adopted: n.Adopted}
 	if n.IsControlPlane() {
 		record.Settings = i.settings
@@ -92,7 +92,7 @@ func (e enrolment) Apply(ctx context.Context, machine *host.Host) error {
 	if err != nil {
 		return err
 	}
-	record := e.record(e.node)
+	record := e.Record(e.node)
 	record.Founder = e.founder
 	if err := e.held.Begin(ctx, machine, Distribution{}, record, undoing(e.cluster.Cluster, e.held.Record, machine)); err != nil {
 		return err

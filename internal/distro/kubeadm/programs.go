@@ -131,5 +131,8 @@ func (i *installer) tools(n model.Node) node.Files {
 }
 
 func (i *installer) ownTools(n model.Node) node.Files {
-	return etcd.Client(i.picker, n, documentsOf(i.settings).etcdctlOptions(n.Address)...)
+	if !n.IsControlPlane() {
+		return nil
+	}
+	return etcd.Client(i.picker, n, Distribution{}.EtcdAccess(i.settings, n.Address))
 }

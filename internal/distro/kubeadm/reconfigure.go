@@ -33,7 +33,7 @@ func (i *installer) Update(n model.Node, held distro.Membership, first bool, wai
 	return distro.Update{
 		StoreConfig:  func(source distro.JoinSource) node.Task { return i.storeConfig(n, held, source) },
 		Reconfigure:  i.reconfigure(n, held, first, wait),
-		RecordConfig: i.record(n).Storing(plan.Update, ""),
+		RecordConfig: i.Record(n).Storing(plan.Update, ""),
 	}
 }
 

@@ -47,7 +47,7 @@ func TestEveryProxyModeLoadsConntrack(t *testing.T) {
 
 func TestInotifyLimitsAreOnlyRaised(t *testing.T) {
 	values := host.Texts{"/proc/sys/fs/inotify/max_user_instances": "128\n", "/proc/sys/fs/inotify/max_user_watches": "4000000\n"}
-	chosen := Limits{Theirs: []string{"fs.inotify.max_user_instances"}}
+	chosen := Limits{UserSet: []string{"fs.inotify.max_user_instances"}}
 	if got := fmt.Sprint(Limits{}.low(values), chosen.low(values)); got != "[{fs.inotify.max_user_instances 8192}] []" {
 		t.Errorf("got %s", got)
 	}
