@@ -1,7 +1,7 @@
 # Everything slow is cached outside the checkout.
 export SLIPWAY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slipway
 
-.PHONY: build kit demo unit page test e2e e2e-own bench figures lint dist generate lab-tools shells
+.PHONY: build kit demo unit page test e2e e2e-own bench figures simulate mutants lint dist generate lab-tools shells
 # One lab at a time.
 .NOTPARALLEL:
 
@@ -25,8 +25,18 @@ demo: lab-tools build
 	@bundle=$$(kit/build.sh) && examples/demo/run.sh bin/slipway "$$bundle"
 
 unit:
+	@kit/need.sh go gcc
+	CGO_ENABLED=1 go test -race ./...
+
+# The last line of each of these two is its count.
+simulate:
 	@kit/need.sh go
-	CGO_ENABLED=0 go test ./...
+	@CGO_ENABLED=0 go test -c -o bin/simulator ./test/simulator
+	@bin/simulator -histories 0 -test.timeout 60m
+
+mutants:
+	@kit/need.sh go
+	@CGO_ENABLED=0 go run ./test/mutants
 
 page:
 	@kit/need.sh go chromium

@@ -1,7 +1,10 @@
 package internal
 
 import (
+	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -68,6 +71,24 @@ func TestImportsRunOneWay(t *testing.T) {
 				t.Errorf("%s knows of the lab", own)
 			case isPart && slices.Contains([]string{"distro", "addon", "vip"}, kind) && (!isNamer || !strings.HasPrefix(other, allowed)):
 				t.Errorf("%s names the part %s", own, other)
+			}
+		}
+	}
+}
+
+// All I/O of the packages below these takes a context, so without one they can do none.
+func TestDecisionsDoNoIO(t *testing.T) {
+	forbidden := regexp.MustCompile(`"(context|io|io/fs|log|log/slog|net|net/http|os|os/exec|syscall|math/rand.*|crypto/rand|.*/internal/(await|observe))"|` +
+		`\btime\.(Now|Since|Until|Sleep|After)\(|\bfmt\.Print|\bgo func\b`)
+	for _, folder := range []string{"state", "workflow"} {
+		files, _ := filepath.Glob(folder + "/*.go")
+		if len(files) == 0 {
+			t.Errorf("%s has no files", folder)
+		}
+		for _, name := range files {
+			text, err := os.ReadFile(name)
+			if found := forbidden.Find(text); err != nil || found != nil && !strings.HasSuffix(name, "_test.go") {
+				t.Errorf("%s has %s (%v)", name, found, err)
 			}
 		}
 	}

@@ -74,7 +74,7 @@ func (c Cluster) WithStack(now state.Cluster, picker *artifact.Picker, secrets *
 	for _, h := range now.ControlPlane() {
 		c.drift[h.Address] = c.Installer.Compare(h.Membership)
 	}
-	for _, h := range c.Selected {
+	for _, h := range c.Selected.Where((*state.Host).Answers) {
 		if c.software[h.Address], err = c.softwareOf(c.Node(h)); err != nil {
 			return c, err
 		}

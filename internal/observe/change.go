@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	networkingv1 "k8s.io/api/networking/v1"
 
@@ -17,7 +18,8 @@ import (
 
 // Change adds all else that apply must know of a live cluster before it changes that. It needs the Nodes.
 func (s *Site) Change(ctx context.Context, now state.Cluster, want desired.Cluster) (_ state.Cluster, err error) {
-	for _, read := range []func(context.Context, state.Cluster, desired.Cluster) (state.Cluster, error){s.departures, s.addons, s.workloads, s.upgrade} {
+	type reader func(context.Context, state.Cluster, desired.Cluster) (state.Cluster, error)
+	for _, read := range []reader{s.departures, s.vipPods, s.addons, s.workloads, s.upgrade} {
 		if now, err = read(ctx, now, want); err != nil {
 			return now, err
 		}
@@ -37,6 +39,27 @@ func (s *Site) departures(ctx context.Context, now state.Cluster, want desired.C
 		return now, err
 	}
 	return s.EtcdHealth(ctx, now)
+}
+
+func (s *Site) vipPods(ctx context.Context, now state.Cluster, want desired.Cluster) (state.Cluster, error) {
+	if want.VIP == nil {
+		return now, nil
+	}
+	var mu sync.Mutex
+	manifest := want.VIP.Manifest(want.VIP.StaticPods)
+	err := s.onEach(ctx, now.ControlPlane(), func(ctx context.Context, h *state.Host) error {
+		files, err := s.Reader(h).Read(ctx, manifest)
+		if err != nil {
+			return fmt.Errorf("%s: %w", h.Name, err)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if !files.Has(manifest) {
+			now.WithoutVIPPod = append(now.WithoutVIPPod, h.Name)
+		}
+		return nil
+	})
+	return now, err
 }
 
 func (s *Site) addons(ctx context.Context, now state.Cluster, want desired.Cluster) (_ state.Cluster, err error) {

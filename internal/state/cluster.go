@@ -36,6 +36,8 @@ type Cluster struct {
 	StoredVersion Observed[spec.Version]
 	// Ledgers has, by host name, the files that Slipway has written there.
 	Ledgers map[string][]string
+	// WithoutVIPPod names the control-plane members that were seen to have no manifest for it.
+	WithoutVIPPod []string
 
 	// APIReady is known once an API server has answered, or none has for a while.
 	APIReady Observed[bool]

@@ -24,8 +24,8 @@ func Apply(now state.Cluster, want desired.Cluster) (op.Graph, error) {
 	members := op.Seq(
 		growControlPlane(now, want),
 		removeControlPlaneHosts(now, want),
-		updateControlPlane(now, want).Reaches(controlPlaneUpdated),
-		updateNodes(now, want),
+		updateControlPlane(now, want),
+		updateWorkers(now, want),
 	)
 	// New workers need not wait for the control plane to grow, but they must not be ahead of it.
 	workers := joinWorkers(want).After(controlPlaneUpdated)

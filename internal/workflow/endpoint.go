@@ -22,12 +22,14 @@ func holdVIP(want desired.Cluster, h *state.Host) op.Phase {
 // updateEndpoint gives the members the file's VIP and names.
 func updateEndpoint(now state.Cluster, want desired.Cluster) op.Phase {
 	hosts := memberControlPlane(want)
-	// The VIP's holder comes last, so that the address moves only once.
+	// The VIP's holder comes after the others, so that the address moves only once.
 	holderLast := hosts.First(func(h *state.Host) bool { return !h.Holds(want.ControlPlane.VIPAddress) })
+	// A host with no pod may be missing from the others' peers, as after a removal that was given up. It would not hear the holder.
+	ordered := holderLast.First(func(h *state.Host) bool { return !slices.Contains(now.WithoutVIPPod, h.Name) })
 	return op.Seq(
 		releaseDepartingVIPs(now, want),
 		retireVIPProviders(want, hosts).After(earlierWorkOn(hosts...)...),
-		op.OneByOne(holderLast, func(h *state.Host) op.Phase {
+		op.OneByOne(ordered, func(h *state.Host) op.Phase {
 			names := op.OnHost(h, "Give the API's certificate its names", want.Software(h).ServingNames)
 			return op.Seq(names, updateVIP(now, want, h)).After(earlierWorkOn(h)...)
 		}),

@@ -22,7 +22,8 @@ func Renew(now state.Cluster, want desired.Cluster) (op.Graph, error) {
 	}
 	graph.Phase = op.Seq(
 		op.If(!apiDown, approveKubelets(want, nil, members(want), false)),
-		op.OneByOne(memberControlPlane(want), func(h *state.Host) op.Phase {
+		// etcd may need all others until those whose certificates have expired are back.
+		op.OneByOne(memberControlPlane(want).First(func(h *state.Host) bool { return h.HasExpiredCertificate("", want.Now) }), func(h *state.Host) op.Phase {
 			renew := op.OnHost(h, "Renew the certificates", want.Distribution.RenewCertificates(h.Membership))
 			return op.Together(h, renewKubelet(want, h), renew.With(op.StopsControlPlane|op.RestartsKubelet))
 		}),

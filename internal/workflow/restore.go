@@ -41,7 +41,7 @@ func (r Restoration) Restore(now state.Cluster, want desired.Cluster) (op.Graph,
 		op.Par(
 			prepareHosts(now, want),
 			installAdoptedKubelets(now, want),
-			op.Seq(r.restoreFirstHost(now, want), op.Par(growControlPlane(now, want), returnWorkers(want), joinWorkers(want), updateNodes(now, want))),
+			op.Seq(r.restoreFirstHost(now, want), op.Par(growControlPlane(now, want), returnWorkers(want), joinWorkers(want), updateWorkers(now, want))),
 			finishNodes(now, want),
 			addons,
 		),

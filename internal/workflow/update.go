@@ -48,8 +48,18 @@ func storeConfig(want desired.Cluster) op.Phase {
 	).After(earlierWorkOn(memberControlPlane(want)...)...)
 }
 
-// updateControlPlane takes the hosts to the stored settings, one at a time.
+// updateControlPlane takes the hosts one at a time: first the control plane of each, then the kubelet and runtime of each.
 func updateControlPlane(now state.Cluster, want desired.Cluster) op.Phase {
+	nodes := op.OneByOne(memberControlPlane(want), func(h *state.Host) op.Phase { return updateNode(now, want, h) })
+	phase := op.Seq(reconfigureControlPlane(now, want), op.If(!want.Traits.EmbeddedControlPlane, nodes))
+	if len(drifted(want)) > 0 {
+		return phase.Reaches(controlPlaneUpdated)
+	}
+	return phase
+}
+
+// reconfigureControlPlane takes the hosts to the stored settings.
+func reconfigureControlPlane(now state.Cluster, want desired.Cluster) op.Phase {
 	hosts, begun := drifted(want), now.ControlPlane().Any(func(h *state.Host) bool { return !want.Drift(h).Any })
 	return op.OneByOne(hosts, func(h *state.Host) op.Phase {
 		update := updateOf(want, h, h == hosts[0] && !begun)
@@ -68,13 +78,12 @@ func updateEmbeddedControlPlane(now state.Cluster, want desired.Cluster) op.Phas
 	return op.OneByOne(memberControlPlane(want), func(h *state.Host) op.Phase { return updateNode(now, want, h) })
 }
 
-// updateNodes restarts what has changed on the members: the control plane one at a time, then the workers in batches.
-func updateNodes(now state.Cluster, want desired.Cluster) op.Phase {
-	update := func(h *state.Host) op.Phase { return updateNode(now, want, h) }
-	hosts := memberControlPlane(want).Where(func(*state.Host) bool { return !want.Traits.EmbeddedControlPlane })
-	return op.Seq(op.OneByOne(hosts, update), op.InBatches(members(want).Where((*state.Host).IsWorker), want.BatchSize(), update))
+func updateWorkers(now state.Cluster, want desired.Cluster) op.Phase {
+	workers := members(want).Where((*state.Host).IsWorker)
+	return op.InBatches(workers, want.BatchSize(), func(h *state.Host) op.Phase { return updateNode(now, want, h) })
 }
 
+// updateNode restarts what has changed on a member.
 func updateNode(now state.Cluster, want desired.Cluster, h *state.Host) op.Phase {
 	software, restart := want.Software(h), controlPlaneOf(h)|op.StopsPodsOnUpgrade
 	kubelet := op.Operation{

@@ -66,7 +66,7 @@ func joinDocuments(control, kubelet, proxy string, patches [3]spec.Patch) (strin
 
 // adoptedSettings are the cluster's own, with only what the file changes on top.
 func adoptedSettings(cluster *model.Cluster, picker *artifact.Picker) (string, error) {
-	was, own := documentsOf(cluster.Settings), controlSettings(cluster, picker)
+	was, own := parseConfig(cluster.Settings), controlSettings(cluster, picker)
 	var change clusterConfiguration
 	upgrades := was.control.KubernetesVersion != own.KubernetesVersion
 	if upgrades {
@@ -107,16 +107,16 @@ func without(names, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }
 
-func (d documents) hasOutsideEtcd() bool { return len(d.control.Etcd.External.Endpoints) > 0 }
+func (d clusterConfig) hasOutsideEtcd() bool { return len(d.control.Etcd.External.Endpoints) > 0 }
 
-func (d documents) proxyMode() spec.ProxyMode {
+func (d clusterConfig) proxyMode() spec.ProxyMode {
 	var proxy proxyConfiguration
 	_ = yaml.Unmarshal([]byte(d.proxy), &proxy) // it has been parsed before
 	return cmp.Or(spec.ProxyMode(proxy.Mode), spec.ProxyIPTables)
 }
 
 // endpoint has no Host when the cluster has none.
-func (d documents) endpoint() (endpoint spec.Endpoint) {
+func (d clusterConfig) endpoint() (endpoint spec.Endpoint) {
 	_ = endpoint.UnmarshalText([]byte(d.control.ControlPlaneEndpoint))
 	endpoint.Port = cmp.Or(endpoint.Port, spec.DefaultAPIPort)
 	return endpoint
@@ -128,7 +128,7 @@ func isOwn(file *spec.Cluster, endpoint spec.Endpoint) bool {
 }
 
 // hasEndpoint is lenient: Kubespray stores any one host's address, or a name that only the hosts know for the balancer's.
-func (d documents) hasEndpoint(cluster *model.Cluster) bool {
+func (d clusterConfig) hasEndpoint(cluster *model.Cluster) bool {
 	live, wanted := d.endpoint(), cluster.ControlPlane.Endpoint
 	if isOwn(cluster.Cluster, live) {
 		return isOwn(cluster.Cluster, wanted)
@@ -138,7 +138,7 @@ func (d documents) hasEndpoint(cluster *model.Cluster) bool {
 
 // Outline implements distro.Distribution.
 func (Distribution) Outline(settings string) distro.Outline {
-	d := documentsOf(settings)
+	d := parseConfig(settings)
 	outline := distro.Outline{
 		Name: d.control.ClusterName, Endpoint: d.endpoint(), Adopted: isAdopted(settings), OutsideEtcd: d.hasOutsideEtcd(), HasProxy: !d.control.Proxy.Disabled,
 		PodCIDR: facts.FirstIPv4(d.control.Networking.PodSubnet), ServiceCIDR: facts.FirstIPv4(d.control.Networking.ServiceSubnet), ProxyMode: d.proxyMode(),
@@ -151,12 +151,12 @@ func (Distribution) Outline(settings string) distro.Outline {
 	if outline.OutsideEtcd {
 		outline.Notes = append(outline.Notes, "etcd runs outside the cluster and stays yours, so Slipway adds and removes no control-plane host.")
 	}
-	return withFolders(outline, settings)
+	return d.withFolders(outline)
 }
 
 // JoinObstacle implements distro.JoinChecker.
 func (Distribution) JoinObstacle(ctx context.Context, api *kube.Reader, cluster *model.Cluster) (string, error) {
-	if !isAdopted(cluster.Settings) || !documentsOf(cluster.Settings).hasEndpoint(cluster) {
+	if !isAdopted(cluster.Settings) || !parseConfig(cluster.Settings).hasEndpoint(cluster) {
 		return "", nil
 	}
 	login, err := stored(ctx, api, "kube-proxy", "kubeconfig.conf")
@@ -168,7 +168,10 @@ func (Distribution) JoinObstacle(ctx context.Context, api *kube.Reader, cluster 
 
 // EtcdAccess implements distro.Distribution.
 func (Distribution) EtcdAccess(settings string, own netip.Addr) etcd.Access {
-	d := documentsOf(settings)
+	return parseConfig(settings).etcdAccess(own)
+}
+
+func (d clusterConfig) etcdAccess(own netip.Addr) etcd.Access {
 	outside := d.control.Etcd.External
 	if !d.hasOutsideEtcd() {
 		const keys = pkiFolder + "/etcd"

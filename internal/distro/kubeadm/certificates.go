@@ -26,8 +26,7 @@ const (
 )
 
 // sharedKeys are the same on all control-plane hosts. They go over SSH, and never through the API.
-func sharedKeys(settings string) []string {
-	d := documentsOf(settings)
+func (d clusterConfig) sharedKeys() []string {
 	paths := []string{caPath, caKeyPath, pkiFolder + "/sa.pub", pkiFolder + "/sa.key", pkiFolder + "/front-proxy-ca.crt", pkiFolder + "/front-proxy-ca.key"}
 	if !d.hasOutsideEtcd() {
 		paths = append(paths, pkiFolder+"/etcd/ca.crt", pkiFolder+"/etcd/ca.key")
@@ -42,7 +41,7 @@ func sharedKeys(settings string) []string {
 
 // Keys implements distro.Distribution.
 func (Distribution) Keys(ctx context.Context, from host.Reader, held distro.Membership) (host.Texts, error) {
-	return distro.ReadKeys(ctx, from, sharedKeys(held.Record.Settings)...)
+	return distro.ReadKeys(ctx, from, parseConfig(held.Record.Settings).sharedKeys()...)
 }
 
 // Authority implements distro.Distribution.
@@ -87,7 +86,7 @@ func (Distribution) RenewKubeletCertificate(_ spec.Role, issue func(context.Cont
 
 // servingNames are those that kubeadm would put in a host's certificate.
 func (i *installer) servingNames(n model.Node) (names []string) {
-	control := documentsOf(i.settings).control
+	control := i.wanted.control
 	for _, name := range append(control.APIServer.CertSANs, n.Name, n.Address.String(), i.cluster.ControlPlane.Endpoint.Host, i.cluster.Network.ServiceCIDR.Addr().Next().String(),
 		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc."+cmp.Or(control.Networking.DNSDomain, "cluster.local")) {
 		if address, err := netip.ParseAddr(name); err == nil {
@@ -106,7 +105,7 @@ func (i *installer) keepServingNames(n model.Node) node.Task {
 			continue
 		}
 		// Another tool has given it names of its own, which clients may use.
-		if isAdopted(i.settings) {
+		if i.wanted.adopted {
 			wanted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(found.Names, i.cluster.ControlPlane.CertificateNames, i.movedEndpoint()))))
 		}
 		if has := slices.Compact(slices.Sorted(slices.Values(found.Names))); !slices.Equal(has, wanted) {

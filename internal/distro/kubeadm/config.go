@@ -33,7 +33,7 @@ func clusterSettings(cluster *model.Cluster, picker *artifact.Picker) (string, e
 	patches := cluster.Kubernetes.Patches
 	own := controlSettings(cluster, picker)
 	// The API server's pod has only the folder of keys that the patch names.
-	if folder := documentsOf(string(patches.Kubeadm)).control.CertificatesDir; folder != "" {
+	if folder := parseConfig(string(patches.Kubeadm)).control.CertificatesDir; folder != "" {
 		own.APIServer.ExtraArgs[0].Value = path.Join(folder, path.Base(encryptionPath))
 	}
 	control, controlErr := distro.Patched(own, patches.Kubeadm)
@@ -100,7 +100,7 @@ func registration(cluster *model.Cluster, n model.Node) nodeRegistration {
 
 // EtcdFolder implements distro.Distribution.
 func (Distribution) EtcdFolder(file *spec.Cluster, settings string) string {
-	patched, live := documentsOf(string(file.Kubernetes.Patches.Kubeadm)), documentsOf(settings)
+	patched, live := parseConfig(string(file.Kubernetes.Patches.Kubeadm)), parseConfig(settings)
 	return cmp.Or(patched.control.Etcd.Local.DataDir, live.control.Etcd.Local.DataDir, path.Dir(etcdData))
 }
 
@@ -114,7 +114,7 @@ func (i *installer) initConfig(n model.Node) (string, error) {
 		// kubeadm insists on making one, and nobody learns it.
 		BootstrapTokens: []bootstrapToken{{tokenDescription, tokenLife.String()}},
 	})
-	return string(text) + "---\n" + i.settings, err
+	return string(text) + "---\n" + i.wanted.text, err
 }
 
 func (i *installer) joinConfig(n model.Node) (string, error) {

@@ -32,7 +32,7 @@ func configOf(t *testing.T, cluster *model.Cluster) string {
 		}
 		return text
 	}
-	i := &installer{cluster: cluster, settings: check(clusterSettings(cluster, &artifact.Picker{Source: namesOnly}))}
+	i := &installer{cluster: cluster, wanted: parseConfig(check(clusterSettings(cluster, &artifact.Picker{Source: namesOnly})))}
 	worker := cluster.Nodes[3]
 	return strings.Join([]string{check(i.initConfig(cluster.Nodes[0])), check(i.joinConfig(cluster.Nodes[1])), check(i.joinConfig(worker)), check(distro.NodeKubelet(cluster, worker))}, "---\n")
 }

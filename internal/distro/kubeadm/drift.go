@@ -17,8 +17,11 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-// documents are a record's settings, taken apart.
-type documents struct {
+// clusterConfig is kubeadm's configuration of a cluster.
+type clusterConfig struct {
+	// text is how records and backups store it.
+	text    string
+	adopted bool
 	control clusterConfiguration
 	// sections are the ClusterConfiguration's by their keys, with whatever a patch has added.
 	sections map[string]json.RawMessage
@@ -26,8 +29,9 @@ type documents struct {
 	controlText, kubelet, proxy string
 }
 
-// documentsOf leaves empty what does not parse, which then counts as changed.
-func documentsOf(settings string) (d documents) {
+// parseConfig leaves empty what does not parse, which then counts as changed.
+func parseConfig(settings string) (d clusterConfig) {
+	d.text, d.adopted = settings, isAdopted(settings)
 	parts := strings.Split(settings, "\n---\n")
 	_, _ = yaml.Unmarshal([]byte(parts[0]), &d.control), yaml.Unmarshal([]byte(parts[0]), &d.sections)
 	d.controlText, d.kubelet, d.proxy = parts[0], parts[len(parts)/2], parts[len(parts)-1]
@@ -35,12 +39,12 @@ func documentsOf(settings string) (d documents) {
 }
 
 // differ reports whether any of the sections does.
-func (d documents) differ(other documents, keys ...string) bool {
+func (d clusterConfig) differ(other clusterConfig, keys ...string) bool {
 	return slices.ContainsFunc(keys, func(key string) bool { return !bytes.Equal(d.sections[key], other.sections[key]) })
 }
 
 // running is the sections from which the control plane's pods are made.
-func (d documents) running() string {
+func (d clusterConfig) running() string {
 	sections := maps.Clone(d.sections)
 	var server map[string]json.RawMessage
 	if json.Unmarshal(sections["apiServer"], &server) == nil {
@@ -53,12 +57,12 @@ func (d documents) running() string {
 }
 
 func (i *installer) Compare(held distro.Membership) distro.Drift {
-	applied, wanted := documentsOf(held.Record.Settings), documentsOf(i.settings)
+	applied, wanted := parseConfig(held.Record.Settings), i.wanted
 	drift := distro.Drift{
 		Restarts: held.Record.Changing || held.Version != i.cluster.Version || applied.running() != wanted.running(),
 		Endpoint: applied.differ(wanted, "controlPlaneEndpoint"),
 	}
-	drift.Any = drift.Restarts || held.Record.Settings != i.settings
+	drift.Any = drift.Restarts || held.Record.Settings != i.wanted.text
 	was, is := applied.control, wanted.control
 	drift.FixRanges(was.Networking.PodSubnet, was.Networking.ServiceSubnet, is.Networking.PodSubnet, is.Networking.ServiceSubnet)
 	drift.Fix(was.Networking.DNSDomain != is.Networking.DNSDomain, "kubernetes.patches.kubeadm", "The cluster's DNS domain cannot change: every pod and token has it.")

@@ -19,7 +19,7 @@ func TestDrift(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return &installer{cluster: cluster, settings: settings}
+		return &installer{cluster: cluster, wanted: parseConfig(settings)}
 	}
 	same := func(*model.Cluster) {}
 	atHost := func(c *model.Cluster) { c.ControlPlane.Endpoint.Host = c.Hosts[0].Address.String() }
@@ -40,7 +40,7 @@ func TestDrift(t *testing.T) {
 		{"kubernetes: {patches: {kubeadm: {etcd: {local: {dataDir: /srv}}}}}", same, same, "would start with no data"},
 	} {
 		applied := installerOf("", c.before)
-		held := distro.Membership{Version: applied.cluster.Version, Record: distro.Record{Settings: applied.settings}}
+		held := distro.Membership{Version: applied.cluster.Version, Record: distro.Record{Settings: applied.wanted.text}}
 		if got := fmt.Sprint(installerOf(c.more, c.after).Compare(held)); !strings.Contains(got, c.want) {
 			t.Errorf("%q: got %s, want %s", c.more, got, c.want)
 		}

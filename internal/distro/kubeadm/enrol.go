@@ -42,7 +42,7 @@ func run(ctx context.Context, machine *host.Host, config, then string, args ...s
 func (i *installer) Record(n model.Node) distro.Record {
 	record := distro.Record{APIVersion: distro.RecordFormat, Cluster: i.cluster.Name, Node: n.Name, Address: n.Address, Role: n.Role, Adopted: n.Adopted}
 	if n.IsControlPlane() {
-		record.Settings = i.settings
+		record.Settings = i.wanted.text
 	}
 	return record
 }
@@ -65,8 +65,8 @@ type enrolment struct {
 func (e enrolment) Pending(context.Context, host.Reader) ([]plan.Change, error) {
 	config, err := e.config(e.node)
 	// Another tool may have given etcd's pod further folders.
-	if err == nil && e.node.IsControlPlane() && !isAdopted(e.settings) {
-		err = documentsOf(e.settings).etcdFolders().check()
+	if err == nil && e.node.IsControlPlane() && !e.wanted.adopted {
+		err = e.wanted.etcdFolders().check()
 	}
 	return append(e.held.Undone(), plan.Change{Action: plan.Run, Subject: "kubeadm " + e.args[0], Diff: node.Diff("", config)}), err
 }
@@ -138,7 +138,7 @@ func (i *installer) Init(n model.Node, held distro.Membership, vip node.Files) n
 
 // Restore leaves DNS and kube-proxy as the snapshot has them. With those skipped, kubeadm would store that they are turned off.
 func (i *installer) Restore(n model.Node, held distro.Membership, vip node.Files, keys host.Texts, snapshot etcd.Snapshot) node.Task {
-	d := documentsOf(i.settings)
+	d := i.wanted
 	folders := d.etcdFolders()
 	// kubeadm names the check after the folder as it is written.
 	notEmpty := "DirAvailable-" + strings.ReplaceAll(cmp.Or(d.control.Etcd.Local.DataDir, folders.mount), "/", "-")
@@ -149,7 +149,7 @@ func (i *installer) Restore(n model.Node, held distro.Membership, vip node.Files
 		if err := machine.RunAll(ctx, settingAside(folders.contents())); err != nil {
 			return nil, err
 		}
-		if err := distro.WriteKeys(ctx, machine, keys, sharedKeys(i.settings)); err != nil {
+		if err := distro.WriteKeys(ctx, machine, keys, i.wanted.sharedKeys()); err != nil {
 			return nil, err
 		}
 		if err := tool.With(vip).Apply(ctx, machine); err != nil {
@@ -171,9 +171,9 @@ func (i *installer) join(n model.Node, held distro.Membership, source distro.Joi
 	return enrolment{i, n, held, false, []string{"join"}, i.joinConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
 		from, api := source()
 		if n.IsControlPlane() {
-			keys, err := Distribution{}.Keys(ctx, from, distro.Membership{Record: distro.Record{Settings: i.settings}})
+			keys, err := distro.ReadKeys(ctx, from, i.wanted.sharedKeys()...)
 			if err == nil {
-				err = distro.WriteKeys(ctx, machine, keys, sharedKeys(i.settings))
+				err = distro.WriteKeys(ctx, machine, keys, i.wanted.sharedKeys())
 			}
 			if err != nil {
 				return nil, err

@@ -20,13 +20,13 @@ func TestAnEditedFileRestartsWhatReadsIt(t *testing.T) {
 system:
   files: [{path: /etc/audit/policy.yaml, content: %s}, {path: /etc/scheduler.yaml, content: %s}, {path: /etc/audit-notes, content: %s}]
 `
-	settingsOf := func(policy, scheduler, other string) documents {
+	settingsOf := func(policy, scheduler, other string) clusterConfig {
 		_, cluster := modeltest.New(t, fmt.Sprintf(file, policy, scheduler, other))
 		made, err := Distribution{}.Installer(cluster, new(artifact.Picker), nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return documentsOf(made.(*installer).settings)
+		return made.(*installer).wanted
 	}
 	before := settingsOf("a", "a", "a")
 	for _, c := range []struct {

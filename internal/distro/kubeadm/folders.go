@@ -22,7 +22,7 @@ type etcdFolders struct {
 	data, wal string
 }
 
-func (d documents) etcdFolders() etcdFolders {
+func (d clusterConfig) etcdFolders() etcdFolders {
 	var etcd struct {
 		Local struct {
 			ExtraArgs []argument `json:"extraArgs"`
@@ -75,9 +75,9 @@ func (f etcdFolders) check() error {
 }
 
 // withFolders adds to an outline the places that a patch can move.
-func withFolders(outline distro.Outline, settings string) distro.Outline {
-	outline.Data = slices.DeleteFunc(sharedKeys(settings), func(key string) bool { return strings.HasPrefix(key, pkiFolder+"/") })
-	if d := documentsOf(settings); !d.hasOutsideEtcd() {
+func (d clusterConfig) withFolders(outline distro.Outline) distro.Outline {
+	outline.Data = slices.DeleteFunc(d.sharedKeys(), func(key string) bool { return strings.HasPrefix(key, pkiFolder+"/") })
+	if !d.hasOutsideEtcd() {
 		folders := d.etcdFolders()
 		outline.Database, outline.Data = folders.member()+"/snap/db", append(outline.Data, folders.contents()...)
 	}
@@ -87,7 +87,7 @@ func withFolders(outline distro.Outline, settings string) distro.Outline {
 // hasEtcdData goes by the host's own record. With none, it looks in kubeadm's usual folder.
 func hasEtcdData(ctx context.Context, machine host.Reader) bool {
 	held, _ := Distribution{}.Survey(ctx, machine) // a host that does not answer is named elsewhere
-	member := documentsOf(held.Record.Settings).etcdFolders().member()
+	member := parseConfig(held.Record.Settings).etcdFolders().member()
 	files, _ := machine.Read(ctx, member)
 	return files.Has(member)
 }
@@ -98,7 +98,7 @@ const linkScript = `mkdir -p "${1%/*}" "$(dirname "$2")"; if [ ! -e "$2" ]; then
 
 // linkCertificatesDir makes the cluster's certificatesDir and the folder in which Slipway keeps the keys the same.
 func (i *installer) linkCertificatesDir(ctx context.Context, machine *host.Host) error {
-	folder := path.Clean(cmp.Or(documentsOf(i.settings).control.CertificatesDir, pkiFolder))
+	folder := path.Clean(cmp.Or(i.wanted.control.CertificatesDir, pkiFolder))
 	if folder == pkiFolder || machine.Windows {
 		return nil
 	}

@@ -17,7 +17,7 @@ func TestPatchesMoveEtcd(t *testing.T) {
 		"{etcd: {local: {extraArgs: [{name: wal-dir, value: /var}]}}}":                                                 {"/var/lib/etcd", "/var/lib/etcd/member", true},
 		"{apiServer: {extraArgs: [{name: encryption-provider-config, value: /k/e.yaml}]}}":                             {"/var/lib/etcd", "/k/e.yaml /var/lib/etcd/member", false},
 	} {
-		outline, err := Distribution{}.Outline(settings), documentsOf(settings).etcdFolders().check()
+		outline, err := Distribution{}.Outline(settings), parseConfig(settings).etcdFolders().check()
 		if outline.Database != c.database+"/member/snap/db" || strings.Join(outline.Data, " ") != c.data || (err != nil) != c.refused {
 			t.Errorf("%s: got %s, %s and %v", settings, outline.Database, outline.Data, err)
 		}

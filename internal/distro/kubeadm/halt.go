@@ -53,7 +53,7 @@ func undoing(file *spec.Cluster, was distro.Record, machine *host.Host) []host.C
 	}
 	var etcdFolders []string
 	if was.Role == spec.RoleControlPlane {
-		etcdFolders = documentsOf(was.Settings).etcdFolders().contents()
+		etcdFolders = parseConfig(was.Settings).etcdFolders().contents()
 	}
 	// The other static pods of an adopted host are its owner's.
 	pods := []string{staticPods}

@@ -111,10 +111,11 @@ func (Distribution) Packaged(*spec.Cluster) []string { return nil }
 
 // installer implements distro.Installer.
 type installer struct {
-	cluster  *model.Cluster
-	picker   *artifact.Picker
-	secrets  *redact.Set
-	settings string
+	cluster *model.Cluster
+	picker  *artifact.Picker
+	secrets *redact.Set
+	// wanted is the file's, on top of an adopted cluster's own.
+	wanted clusterConfig
 }
 
 // Installer implements distro.Distribution.
@@ -127,5 +128,5 @@ func (Distribution) Installer(cluster *model.Cluster, picker *artifact.Picker, s
 	if err == nil {
 		settings, err = withFileDigests(settings, cluster.Cluster)
 	}
-	return &installer{cluster, picker, secrets, settings}, err
+	return &installer{cluster, picker, secrets, parseConfig(settings)}, err
 }

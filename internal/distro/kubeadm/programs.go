@@ -134,5 +134,5 @@ func (i *installer) ownTools(n model.Node) node.Files {
 	if !n.IsControlPlane() {
 		return nil
 	}
-	return etcd.Client(i.picker, n, Distribution{}.EtcdAccess(i.settings, n.Address))
+	return etcd.Client(i.picker, n, i.wanted.etcdAccess(n.Address))
 }

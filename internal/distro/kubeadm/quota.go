@@ -31,14 +31,14 @@ func (i *installer) EtcdQuota(ctx context.Context, machine host.Reader) (current
 	if err != nil {
 		return 0, 0, err
 	}
-	return quotaOf(facts.Flag(pod, quotaFlag)), wantedQuota(i.settings), nil
+	return quotaOf(facts.Flag(pod, quotaFlag)), wantedQuota(i.wanted.text), nil
 }
 
 func wantedQuota(settings string) int64 {
 	var etcd struct {
 		Local struct{ ExtraArgs []argument }
 	}
-	_ = json.Unmarshal(documentsOf(settings).sections["etcd"], &etcd) // then there is no such flag
+	_ = json.Unmarshal(parseConfig(settings).sections["etcd"], &etcd) // then there is no such flag
 	value := ""
 	for _, flag := range etcd.Local.ExtraArgs {
 		if flag.Name == quotaFlag {

@@ -39,8 +39,8 @@ func (i *installer) Update(n model.Node, held distro.Membership, first bool, wai
 
 // storeConfig marks its host first, so that a file that is put back after a failure is stored again.
 func (i *installer) storeConfig(n model.Node, held distro.Membership, source distro.JoinSource) node.Task {
-	applied, wanted := documentsOf(held.Record.Settings), documentsOf(i.settings)
-	changes := []plan.Change{{Action: plan.Update, Subject: "kubeadm's settings in the cluster", Diff: changedKeys(held.Record.Settings, i.settings)}}
+	applied, wanted := parseConfig(held.Record.Settings), i.wanted
+	changes := []plan.Change{{Action: plan.Update, Subject: "kubeadm's settings in the cluster", Diff: changedKeys(held.Record.Settings, i.wanted.text)}}
 	// An upgrade restarts kube-proxy by itself.
 	proxy := applied.proxy != wanted.proxy || applied.differ(wanted, "controlPlaneEndpoint") || held.Record.Changing && !i.upgrades(held)
 	if proxy = proxy && !wanted.control.Proxy.Disabled; proxy {
@@ -117,7 +117,7 @@ func restartProxy(ctx context.Context, api *kube.Client, objects string, cleanUp
 
 // upgrades is true also for a host on which kubeadm got half way.
 func (i *installer) upgrades(held distro.Membership) bool {
-	return held.Version != i.cluster.Version || documentsOf(held.Record.Settings).differ(documentsOf(i.settings), "kubernetesVersion", "imageRepository")
+	return held.Version != i.cluster.Version || parseConfig(held.Record.Settings).differ(i.wanted, "kubernetesVersion", "imageRepository")
 }
 
 // kubeadm leaves a copy of etcd's data there each time.
@@ -134,7 +134,7 @@ func upgrade(ctx context.Context, machine *host.Host, config upgradeConfiguratio
 
 // reconfigure is 'kubeadm upgrade' also with no new version: it replaces only the pods that differ, and puts back one that does not start.
 func (i *installer) reconfigure(n model.Node, held distro.Membership, first bool, wait time.Duration) node.Task {
-	applied, wanted, upgrades := documentsOf(held.Record.Settings), documentsOf(i.settings), i.upgrades(held)
+	applied, wanted, upgrades := parseConfig(held.Record.Settings), i.wanted, i.upgrades(held)
 	options := &upgradeOptions{
 		// kubeadm would restart etcd for any change to the API server.
 		EtcdUpgrade: upgrades || held.Record.Changing || applied.differ(wanted, "etcd"), CertificateRenewal: upgrades, ImagePullPolicy: "Never",
