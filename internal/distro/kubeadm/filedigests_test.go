@@ -30,7 +30,7 @@ system:
 	}
 	before := settingsOf("a", "a", "a")
 	for _, c := range []struct {
-		after                documents
+		after                clusterConfig
 		apiServer, scheduler bool
 	}{{settingsOf("b", "a", "a"), true, false}, {settingsOf("a", "b", "a"), false, true}, {settingsOf("a", "a", "b"), false, false}} {
 		if before.differ(c.after, "apiServer") != c.apiServer || before.differ(c.after, "scheduler") != c.scheduler || before.kubelet != c.after.kubelet {
