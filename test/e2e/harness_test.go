@@ -222,7 +222,12 @@ func (s site) slipway(code int, args ...string) result {
 // applyUntil runs apply until a line matches, then calls act and waits for the end.
 func (s site) applyUntil(pattern string, act func(*os.Process), flags ...string) result {
 	s.Helper()
-	command := s.command(inLab(append([]string{"apply"}, flags...))...)
+	return s.runUntil(append([]string{"apply"}, flags...), pattern, act)
+}
+
+func (s site) runUntil(args []string, pattern string, act func(*os.Process)) result {
+	s.Helper()
+	command := s.command(inLab(args)...)
 	var stdout, stderr bytes.Buffer
 	pipe, err := command.StdoutPipe()
 	s.check(err)
@@ -239,7 +244,7 @@ func (s site) applyUntil(pattern string, act func(*os.Process), flags ...string)
 	got := result{command.ProcessState.ExitCode(), stdout.String(), stderr.String()}
 	s.transcript.WriteString(got.String())
 	if !matched {
-		s.Fatalf("apply ended with no line like %q:\n%s", pattern, got)
+		s.Fatalf("%s ended with no line like %q:\n%s", args[0], pattern, got)
 	}
 	return got
 }

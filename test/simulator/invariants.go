@@ -147,7 +147,7 @@ func (w *World) checkWhole(file *spec.File) {
 	for _, entry := range file.Hosts {
 		m, n := w.at(entry.Address), c.nodes[entry.Name]
 		if m.data != data || !w.nodeIsReady(data, n) || n.cordoned || n.version != version || !n.marked {
-			w.violate("the node %s is not whole: %+v", entry.Name, n)
+			w.violate("the node %s is not whole: it is at %s, cordoned %t", entry.Name, n.version, n.cordoned)
 		}
 		if m.isControlPlane() && (m.apiVersion != version || m.record.Changing || !m.vipPod || m.expired || m.settings != m.record.Settings) {
 			w.violate("the control plane of %s is not whole", entry.Name)

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/etcd"
 	"github.com/slipway-k8s/slipway/internal/operation"
+	"github.com/slipway-k8s/slipway/internal/slicesx"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
@@ -77,7 +78,9 @@ func (s step) restoreCluster() error {
 	}
 	s.startEtcd(s.saved.cluster.clone())
 	// The kubelet of a node that Slipway does not look after finds the endpoint again by itself.
-	s.named(strangerName).data = s.m.data
+	for _, m := range slicesx.Filter(s.machines, func(m *machine) bool { return m.state == distro.Foreign }) {
+		m.data = s.m.data
+	}
 	return nil
 }
 

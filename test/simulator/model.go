@@ -103,14 +103,22 @@ func NewWorld(distribution spec.Distribution, hosts []spec.Host) *World {
 	return &World{distribution: distribution, machines: slicesx.Map(hosts, newMachine), clusters: []*cluster{nil}}
 }
 
-// clone gives a copy in which all that was starting works.
+// Settle has all that was starting work, and all that was stopping be gone. A world needs that to go on in another bubble.
+func (w *World) Settle() {
+	for _, m := range w.machines {
+		m.controlPlaneAt, m.kubeletAt, m.vipAt, m.downSince = time.Time{}, time.Time{}, time.Time{}, time.Time{}
+	}
+}
+
+// clone gives a settled copy.
 func (w *World) clone() *World {
 	copied := &World{distribution: w.distribution, lastID: w.lastID, holder: w.holder, clusters: []*cluster{nil}}
 	for _, m := range w.machines {
-		settled := *m
-		settled.installed, settled.controlPlaneAt, settled.kubeletAt, settled.vipAt = maps.Clone(m.installed), time.Time{}, time.Time{}, time.Time{}
-		copied.machines = append(copied.machines, &settled)
+		own := *m
+		own.installed = maps.Clone(m.installed)
+		copied.machines = append(copied.machines, &own)
 	}
+	copied.Settle()
 	for _, c := range w.clusters[1:] {
 		copied.clusters = append(copied.clusters, c.clone())
 	}
