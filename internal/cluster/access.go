@@ -62,7 +62,8 @@ func (s *Site) Grant(ctx context.Context, grant Grant) (kubeconfig []byte, bindi
 		return nil, "", err
 	}
 	if grant.Until.After(expiry) {
-		return nil, "", rules.UsageError(fmt.Sprintf("the cluster's CA expires at %s UTC, and no access can last longer; give a shorter --ttl", expiry.UTC().Format(time.DateTime)))
+		return nil, "", rules.UsageError(fmt.Sprintf("the cluster's CA expires at %s UTC, and no access can last longer; give a shorter --ttl",
+			expiry.UTC().Format(time.DateTime)))
 	}
 	group := "slipway-" + grant.User + "-" + strings.ToLower(rand.Text()[:8])
 	credentials, err := ca.Issue(grant.User, group, grant.Until)
@@ -78,7 +79,8 @@ func (s *Site) Grant(ctx context.Context, grant Grant) (kubeconfig []byte, bindi
 	if binding = "clusterrolebinding " + group; grant.Namespace == "" {
 		err = api.Create(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: meta, RoleRef: role, Subjects: subjects})
 	} else {
-		binding, err = "--namespace "+grant.Namespace+" rolebinding "+group, api.Create(ctx, &rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: role, Subjects: subjects})
+		binding = "--namespace " + grant.Namespace + " rolebinding " + group
+		err = api.Create(ctx, &rbacv1.RoleBinding{ObjectMeta: meta, RoleRef: role, Subjects: subjects})
 	}
 	if err != nil {
 		return nil, "", err

@@ -107,7 +107,8 @@ func (s *Site) wayBack(ctx context.Context, wanted spec.Version) string {
 		}
 	}
 	if holder == "" {
-		return fmt.Sprintf("To go back, run 'slipway restore FILE' with a backup of %s, such as the one from before the upgrade. Later changes are lost.", wanted)
+		return fmt.Sprintf("To go back, run 'slipway restore FILE' with a backup of %s, such as the one from before the upgrade. "+
+			"Later changes are lost.", wanted)
 	}
 	return fmt.Sprintf("To go back to %s, run 'slipway restore --from %s:%s'. What changed since %s UTC is lost.",
 		newest.Version, holder, newest.Path(), newest.Taken.Format(time.DateTime))

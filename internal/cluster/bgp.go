@@ -33,7 +33,8 @@ func (s *Site) sessions(ctx context.Context) (string, error) {
 			answers, err := s.hosts.Reader(h).Look(ctx, host.AskBGP)
 			for _, router := range s.routers() {
 				if err == nil && !facts.HasSession(answers[host.AskBGP], router.Address) {
-					err = fmt.Errorf("it has no session with %s; the router must have %s as a neighbour, with the file's AS numbers and password", router.Address, h.Address)
+					err = fmt.Errorf("it has no session with %s; the router must have %s as a neighbour, with the file's AS numbers and password",
+						router.Address, h.Address)
 				}
 			}
 			if err != nil {

@@ -113,17 +113,19 @@ func doubted(site rules.Site) (names []string) {
 var probedRules = []string{"vip-conflict", "pool-address-in-use", "port-blocked", "mtu-mismatch", "overlay-broken", "dns-broken", "slow-etcd-disk"}
 
 // sendProbes starts with what needs no API, while that is being read.
-func sendProbes(ctx context.Context, round *probe.Round, filePools []spec.Range, live func() *facts.Cluster, unlisted func(*facts.Cluster) []netip.Addr) facts.Traffic {
+func sendProbes(ctx context.Context, round *probe.Round, filePools []spec.Range, live func() *facts.Cluster,
+	unlisted func(*facts.Cluster) []netip.Addr) facts.Traffic {
 	inside := sync.OnceValue(func() probe.Inside { return insideOf(live()) })
-	together(func() { round.Shared(ctx, filePools) }, func() { round.Paths(ctx, inside) }, func() { round.Disks(ctx) }, func() { round.Services(ctx, inside()) }, func() {
-		if live := live(); live != nil {
-			pools := rules.Input{File: new(spec.File), Objects: live.Objects, Live: live}.Layer2Pools()
-			if pools = slices.DeleteFunc(pools, func(pool spec.Range) bool { return slices.Contains(filePools, pool) }); len(pools) > 0 {
-				round.Shared(ctx, pools)
+	together(func() { round.Shared(ctx, filePools) }, func() { round.Paths(ctx, inside) }, func() { round.Disks(ctx) },
+		func() { round.Services(ctx, inside()) }, func() {
+			if live := live(); live != nil {
+				pools := rules.Input{File: new(spec.File), Objects: live.Objects, Live: live}.Layer2Pools()
+				if pools = slices.DeleteFunc(pools, func(pool spec.Range) bool { return slices.Contains(filePools, pool) }); len(pools) > 0 {
+					round.Shared(ctx, pools)
+				}
+				round.ARP(ctx, unlisted(live), netip.Addr{})
 			}
-			round.ARP(ctx, unlisted(live), netip.Addr{})
-		}
-	})
+		})
 	return round.End()
 }
 
@@ -141,7 +143,8 @@ func insideOf(live *facts.Cluster) (inside probe.Inside) {
 	}
 	inside.Pods = map[string]netip.Addr{}
 	for _, pod := range live.Pods() {
-		if address, err := netip.ParseAddr(pod.Status.PodIP); err == nil && address.Is4() && !pod.Spec.HostNetwork && kube.PodReady(pod) && !guarded[pod.Namespace] {
+		address, err := netip.ParseAddr(pod.Status.PodIP)
+		if err == nil && address.Is4() && !pod.Spec.HostNetwork && kube.PodReady(pod) && !guarded[pod.Namespace] {
 			inside.Pods[pod.Spec.NodeName] = address
 		}
 	}

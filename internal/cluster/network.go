@@ -23,7 +23,8 @@ func (o Outside) AddNetwork(ctx context.Context, request Request) (*Plan, error)
 		return nil, err
 	}
 	if !live.PodCIDR.IsValid() {
-		return nil, errors.New("the cluster has no pod range yet; wait for its first control-plane node, and check that its Cluster has spec.clusterNetwork.pods")
+		return nil, errors.New("the cluster has no pod range yet; wait for its first control-plane node, " +
+			"and check that its Cluster has spec.clusterNetwork.pods")
 	}
 	cluster := modelOf(live)
 	cluster.Network = spec.DefaultNetwork()

@@ -77,7 +77,10 @@ func (s *Site) Status(ctx context.Context, manifests []manifest.Object) (Status,
 		return Status{}, err
 	}
 	status := Status{Name: s.file.Name, Endpoint: s.file.ControlPlane.Endpoint.String(), Workloads: []WorkloadStatus{}, Problems: []string{}}
-	site := rules.Site{Input: rules.Input{File: s.file}, Cluster: cluster, Found: s.now.UnreachableNodes(s.file), Managed: s.now.IsManaged(), OutsideEtcd: s.now.Outline.OutsideEtcd}
+	site := rules.Site{
+		Input: rules.Input{File: s.file}, Cluster: cluster, Found: s.now.UnreachableNodes(s.file),
+		Managed: s.now.IsManaged(), OutsideEtcd: s.now.Outline.OutsideEtcd,
+	}
 	var etcdErr error
 	together(func() { site.EtcdStatus, etcdErr = s.hosts.EtcdStatus(ctx, s.now) }, func() { site.Planes = s.hosts.DownAPIServers(ctx, members) })
 	s.addHosts(&status, members, site.Planes)

@@ -88,7 +88,8 @@ func firstApply(file *spec.File, version spec.Version) (builder, error) {
 }
 
 // Gather gets all that a file needs on some platforms, with the images of its manifests and charts. It needs no host.
-func Gather(ctx context.Context, file *spec.File, objects []manifest.Object, supplier artifact.Supplier, platforms []artifact.Platform) (*artifact.Source, error) {
+func Gather(ctx context.Context, file *spec.File, objects []manifest.Object, supplier artifact.Supplier,
+	platforms []artifact.Platform) (*artifact.Source, error) {
 	version, err := supplier.Kubernetes(releaseOf(file), file.Kubernetes.Version)
 	if err != nil {
 		return nil, err
@@ -98,7 +99,8 @@ func Gather(ctx context.Context, file *spec.File, objects []manifest.Object, sup
 		return nil, err
 	}
 	wants := artifact.Wants{
-		Components: build.needs(), Charts: file.RemoteCharts(), Versions: versionsOf(file, version), Platforms: slices.Compact(slices.Sorted(slices.Values(platforms))),
+		Components: build.needs(), Charts: file.RemoteCharts(), Versions: versionsOf(file, version),
+		Platforms: slices.Compact(slices.Sorted(slices.Values(platforms))),
 	}
 	// Only a chart's output says which images it runs.
 	charts, err := supplier.Supply(ctx, artifact.Wants{Charts: wants.Charts})

@@ -11,7 +11,8 @@ import (
 
 func k3sCluster(t *testing.T, more, settings string) (state.Cluster, *spec.File) {
 	t.Helper()
-	file := spec.Parse("cluster.yaml", []byte("apiVersion: slipway/v1\nkind: Cluster\nname: home\nhosts: [{name: cp1, address: 10.0.0.11, role: control-plane}]\n"+
+	file := spec.Parse("cluster.yaml", []byte("apiVersion: slipway/v1\nkind: Cluster\nname: home\n"+
+		"hosts: [{name: cp1, address: 10.0.0.11, role: control-plane}]\n"+
 		"loadBalancer: {pools: [{name: lan, addresses: [10.0.0.100]}]}\n"+more))
 	if len(file.Problems) > 0 {
 		t.Fatal(file.Problems)

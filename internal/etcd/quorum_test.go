@@ -15,7 +15,8 @@ func TestQuorum(t *testing.T) {
 	} {
 		var members Members
 		for i, state := range states {
-			members = append(members, Member{Name: fmt.Sprint(i), Address: netip.AddrFrom4([4]byte{10, 0, 0, byte(i)}), Healthy: state == 'u', Learner: state == 'l'})
+			members = append(members, Member{Name: fmt.Sprint(i), Address: netip.AddrFrom4([4]byte{10, 0, 0, byte(i)}),
+				Healthy: state == 'u', Learner: state == 'l'})
 		}
 		says, first := map[bool]string{true: "yes", false: "no"}, members[0].Address
 		if got := says[members.MayRemove(first) == nil] + " " + says[members.MayStop(first) == nil] + " " + says[members.MayAdd() == nil]; got != want {

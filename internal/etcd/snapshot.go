@@ -81,7 +81,9 @@ func (s Snapshot) Restore(ctx context.Context, machine *host.Host, folder, name 
 	// snapshot's age covers all that a busy cluster wrote since, and a second restore of the same snapshot.
 	bump := 1_000_000_000 + 10_000*max(0, int64(time.Since(s.Taken).Seconds()))
 	peer := fmt.Sprintf("https://%s:2380", address)
-	_, err = machine.Run(ctx, host.Script("restore etcd", restoreScript, folder, "--name", name, "--initial-cluster", name+"="+peer, "--initial-advertise-peer-urls", peer,
-		"--initial-cluster-token", rand.Text(), "--bump-revision", strconv.FormatInt(bump, 10), "--mark-compacted", "--skip-hash-check="+strconv.FormatBool(s.Raw)))
+	_, err = machine.Run(ctx, host.Script("restore etcd", restoreScript, folder, "--name", name,
+		"--initial-cluster", name+"="+peer, "--initial-advertise-peer-urls", peer,
+		"--initial-cluster-token", rand.Text(), "--bump-revision", strconv.FormatInt(bump, 10), "--mark-compacted",
+		"--skip-hash-check="+strconv.FormatBool(s.Raw)))
 	return err
 }

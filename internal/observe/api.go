@@ -133,7 +133,8 @@ func (s *Site) RequireAPI(ctx context.Context, now state.Cluster, members state.
 	if outvoted {
 		const message = "%s holds the cluster, its API is down, and there is no etcd data on %s. If those were members, etcd has lost its quorum. " +
 			"Slipway makes no new cluster over the data that is left.\n%v"
-		return now, rules.Refuse(rules.At(s.file, rules.Error, "etcd-member-dead", "hosts", fmt.Sprintf(message, first, strings.Join(empty.Names(), " and "), err),
+		return now, rules.Refuse(rules.At(s.file, rules.Error, "etcd-member-dead", "hosts",
+			fmt.Sprintf(message, first, strings.Join(empty.Names(), " and "), err),
 			"Bring those hosts back with their disks, or run 'slipway restore' with a backup. 'slipway backup' can still make one from the data on "+first+"."))
 	}
 	return now, rules.Refuse(rules.At(s.file, rules.Error, "api-unreachable", "controlPlane",

@@ -49,7 +49,8 @@ func (b Backup) Pending(context.Context, View) ([]plan.Change, error) {
 	if b.Path != "" {
 		return always(plan.Create, b.Path+", on this machine")
 	}
-	return always(plan.Create, fmt.Sprintf("a backup in %s on %s, where the newest %d stay", backup.Folder, strings.Join(b.From.Names(), ", "), backup.MostKept))
+	return always(plan.Create, fmt.Sprintf("a backup in %s on %s, where the newest %d stay",
+		backup.Folder, strings.Join(b.From.Names(), ", "), backup.MostKept))
 }
 
 // Apply implements Task.

@@ -107,7 +107,8 @@ func (c EtcdHasRoom) Await(ctx context.Context, env Env) error {
 	if err != nil || quota <= 0 || status.Bytes <= quota/100*95 {
 		return err
 	}
-	return fmt.Errorf("etcd holds %d MiB of live data, and its quota is %d MiB. %sOr delete objects that you no longer need, which a full etcd allows, and run apply",
+	return fmt.Errorf("etcd holds %d MiB of live data, and its quota is %d MiB. %s"+
+		"Or delete objects that you no longer need, which a full etcd allows, and run apply",
 		status.Bytes>>20, quota>>20, fmt.Sprintf(advice, 2*max(quota, status.Bytes)))
 }
 

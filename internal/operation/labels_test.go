@@ -12,7 +12,8 @@ import (
 func TestMarksRemoveOnlyTheirOwn(t *testing.T) {
 	_, cluster := modeltest.New(t, "")
 	worker := cluster.Nodes[3]
-	byHand := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"mine": "1"}}, Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: "mine", Effect: "NoExecute"}}}}
+	byHand := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"mine": "1"}},
+		Spec: corev1.NodeSpec{Taints: []corev1.Taint{{Key: "mine", Effect: "NoExecute"}}}}
 	first := marked(worker, byHand)
 	if got := markChange(byHand, first).Diff; got != "+label disk=ssd\n+taint gpu:NoSchedule\n" {
 		t.Errorf("the first run changes:\n%s", got)

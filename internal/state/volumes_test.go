@@ -16,7 +16,8 @@ func TestStrandedVolumes(t *testing.T) {
 	volume := func(name, rack string) corev1.PersistentVolume {
 		v := corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}}
 		v.Spec.ClaimRef, v.Spec.HostPath = &corev1.ObjectReference{Namespace: "db", Name: name}, new(corev1.HostPathVolumeSource)
-		if term := (corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "rack", Operator: "In", Values: []string{rack}}}}); rack != "" {
+		term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: "rack", Operator: "In", Values: []string{rack}}}}
+		if rack != "" {
 			v.Spec.NodeAffinity = &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}}
 		}
 		return v

@@ -68,7 +68,10 @@ func startOnPodNetwork(now state.Cluster, want desired.Cluster, withManifests bo
 	dns := op.InCluster("Start DNS", op.SpreadDNS{NodesJoin: len(newHosts(want)) > 0, OneNode: len(want.Nodes) == 1}).
 		Until(op.StageReady{Stage: addon.Stage{Items: []*unstructured.Unstructured{systemWorkload("Deployment", "coredns")}}, Excused: excused(now, want)})
 	addons := op.Seq(
-		op.Par(dns.After(workloadNodesReady), op.AllAtOnce(want.OnTop, func(part addon.Addon) op.Phase { return installAddon(now, want, part, workloadNodesReady) })),
+		op.Par(
+			dns.After(workloadNodesReady),
+			op.AllAtOnce(want.OnTop, func(part addon.Addon) op.Phase { return installAddon(now, want, part, workloadNodesReady) }),
+		),
 		op.OneByOne(want.Releases, func(release chart.Release) op.Phase {
 			install := chart.Install{Release: release, Wait: want.Wait}
 			return applyStage(addon.Stage{Title: "Install the chart " + release.Name, Task: install, Made: release.Workloads}, excusedEarly(now, want))

@@ -175,7 +175,8 @@ func TestApplyPlans(t *testing.T) {
 		"cp1: Free space in etcd|cp1: Raise etcd's quota|cp3: Wait for etcd|Let etcd take writes|Label and taint": func(f *fixture) {
 			f.now.EtcdStatus["cp1"] = facts.EtcdStatus{Alarms: []facts.Alarm{{Kind: facts.NoSpace}}}
 		},
-		"cp1: Open the cluster's ports in ufw|old: Leave the cluster|cp1: Prune old rules|cp1: Prune the rules|old does not answer|shop/lone on old": func(f *fixture) {
+		"cp1: Open the cluster's ports in ufw|old: Leave the cluster|cp1: Prune old rules|cp1: Prune the rules|" +
+			"old does not answer|shop/lone on old": func(f *fixture) {
 			f.host("cp1").Facts.Firewall.Name = "ufw"
 			f.addNode("old", "10.0.0.29")
 			f.now.Pods = map[string][]corev1.Pod{"old": {{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "lone"}}}}
@@ -190,13 +191,16 @@ func TestApplyPlans(t *testing.T) {
 			f.now.Node("w1").Status.NodeInfo.KubeletVersion = "v1.36.1"
 		},
 		"win: Close the folders|win: Join the cluster|Start flannel|win: Wait for the virtual switch|win: Start kube-proxy": (*fixture).windows,
-		"w1: Update the kubelet|Wait for the nodes|!cp1: |!Start DNS":                                                       func(f *fixture) { f.options.Limit = []string{"w1"} },
+		"w1: Update the kubelet|Wait for the nodes|!cp1: |!Start DNS": func(f *fixture) {
+			f.options.Limit = []string{"w1"}
+		},
 		"cp1: Install packages|cp1: Put etcd's data in /srv|Approve the kubelets' certificates": func(f *fixture) {
 			f.write("system: {packages: [jq], dataFolder: /srv}\naddons: [metrics-server]")
 		},
 		"Start Traefik|Apply the manifests|Wait for the workloads": func(f *fixture) {
 			f.write("loadBalancer: {pools: [{name: lan, addresses: [10.0.0.100]}]}")
-			f.options.Objects = []manifest.Object{{Unstructured: addon.Named("networking.k8s.io/v1", "Ingress", "shop", "web"), Typed: new(networkingv1.Ingress)}}
+			f.options.Objects = []manifest.Object{{Unstructured: addon.Named("networking.k8s.io/v1", "Ingress", "shop", "web"),
+				Typed: new(networkingv1.Ingress)}}
 		},
 		"will enforce NetworkPolicies that block nothing now: /all|so. Pod traffic between nodes will pause": func(f *fixture) {
 			f.now.Addons.Policies.Objects = []networkingv1.NetworkPolicy{{ObjectMeta: metav1.ObjectMeta{Name: "all"}}}
@@ -226,10 +230,13 @@ func TestTheOtherWorkflows(t *testing.T) {
 	}.check(t, Renew)
 	expectations{
 		"w1: Stop Kubernetes|cp1: Stop Kubernetes|no node is drained|This destroys the cluster home": apiDown,
-		"w1: Remove what Slipway put there|no node is drained|!Leave the cluster":                    func(f *fixture) { apiDown(f); f.options.Limit = []string{"w1"} },
-		"refused: the API does not answer":                                                           func(f *fixture) { apiDown(f); f.options.Limit = []string{"cp1"} },
-		"refused: |would have no control plane":                                                      func(f *fixture) { f.options.Limit = []string{"cp1", "cp2", "cp3"} },
-		"refused: |resets no control-plane host":                                                     func(f *fixture) { f.now.Outline.OutsideEtcd = true },
+		"w1: Remove what Slipway put there|no node is drained|!Leave the cluster": func(f *fixture) {
+			apiDown(f)
+			f.options.Limit = []string{"w1"}
+		},
+		"refused: the API does not answer":       func(f *fixture) { apiDown(f); f.options.Limit = []string{"cp1"} },
+		"refused: |would have no control plane":  func(f *fixture) { f.options.Limit = []string{"cp1", "cp2", "cp3"} },
+		"refused: |resets no control-plane host": func(f *fixture) { f.now.Outline.OutsideEtcd = true },
 	}.check(t, Reset)
 	expectations{"cp1: Stop Kubernetes|cp1: Remove what Slipway put there": func(*fixture) {}}.check(t,
 		func(now state.Cluster, want desired.Cluster) (op.Graph, error) {

@@ -73,7 +73,8 @@ func checkAdopted(now state.Cluster, want desired.Cluster) error {
 	switch adopting := now.ControlPlane().Where((*state.Host).IsAdopting); {
 	case len(adopting) > 0 && (reshapes || restarts):
 		const message = "The file changes the version, settings or hosts of a control plane that is not adopted yet. It runs %s."
-		return want.Unsupported("adopt", fmt.Sprintf(message, adopting[0].Membership.Version), "Apply the file as the cluster is first, and change it after that.")
+		return want.Unsupported("adopt", fmt.Sprintf(message, adopting[0].Membership.Version),
+			"Apply the file as the cluster is first, and change it after that.")
 	case reshapes && now.Outline.OutsideEtcd:
 		return want.Unsupported("hosts", errOutsideEtcd.Error()+", so it adds and removes no control-plane host.",
 			"Do that with the tool that runs etcd, then list the hosts as they are.")
@@ -95,7 +96,8 @@ func checkControlPlane(now state.Cluster, want desired.Cluster) error {
 	case want.IsLimited() && (reshapes || endpointMoves):
 		return rules.UsageError("a new control-plane host or endpoint concerns every host; run it without --limit")
 	case endpointMoves && len(want.Selected) < len(now.Hosts):
-		return want.Unsupported("controlPlane.endpoint", "A host in maintenance would not learn of the new endpoint.", "Move the endpoint when every host is back.")
+		return want.Unsupported("controlPlane.endpoint", "A host in maintenance would not learn of the new endpoint.",
+			"Move the endpoint when every host is back.")
 	case outgrowsMaintenance(now, want):
 		return want.Unsupported("hosts", "A control-plane host in maintenance would not learn of the new one, and both could hold the VIP.",
 			"Add it when that host is back, or take that host out of the file.")

@@ -67,7 +67,8 @@ func checkWindowsPods(now state.Cluster, want desired.Cluster) error {
 	if len(isolating) == 0 {
 		return nil
 	}
-	return want.Unsupported("network.cni", "These NetworkPolicies select Windows pods, and with flannel nothing enforces them there: "+policyNames(isolating)+".",
+	return want.Unsupported("network.cni",
+		"These NetworkPolicies select Windows pods, and with flannel nothing enforces them there: "+policyNames(isolating)+".",
 		"Narrow their podSelector with kubectl and in your manifests, or delete them. For policies on Windows, make a cluster with Calico.")
 }
 

@@ -21,7 +21,8 @@ func Reboot(now state.Cluster, want desired.Cluster) (op.Graph, error) {
 		return graph, ErrNeedsAPI
 	}
 	if own := members(want).Where(func(h *state.Host) bool { return h.Local }); len(own) > 0 {
-		return graph, rules.UsageError(own[0].Name + " is this machine, and its reboot would end the run; name the other hosts, or run this elsewhere without 'local'")
+		return graph, rules.UsageError(own[0].Name + " is this machine, and its reboot would end the run; " +
+			"name the other hosts, or run this elsewhere without 'local'")
 	}
 	if len(memberControlPlane(want)) > 0 && len(want.ControlPlanes()) < 3 {
 		graph.Note("With fewer than three control-plane hosts, the API is away while one reboots.")

@@ -132,7 +132,8 @@ func noteDepartures(graph *op.Graph, departures desired.Departures) {
 	now := graph.Now
 	for _, d := range departures {
 		if !d.Answers() && now.Hosts.At(d.Address) == nil {
-			graph.Note("%s does not answer as a host of this cluster, so it is not wiped. If it still has the cluster's files, reinstall it before it returns.", d.Name)
+			graph.Note("%s does not answer as a host of this cluster, so it is not wiped. "+
+				"If it still has the cluster's files, reinstall it before it returns.", d.Name)
 		}
 	}
 	for _, d := range departures {

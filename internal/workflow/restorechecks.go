@@ -19,7 +19,8 @@ import (
 // CheckRestorable refuses the backup of a cluster whose etcd is not Slipway's.
 func CheckRestorable(distribution distro.Distribution, saved *backup.Backup) error {
 	if distribution.Outline(saved.Settings).OutsideEtcd {
-		return fmt.Errorf("%w, so it cannot restore it; unpack the snapshot as docs/backup.md says, and restore that with the tool that runs etcd", errOutsideEtcd)
+		return fmt.Errorf("%w, so it cannot restore it; unpack the snapshot as docs/backup.md says, "+
+			"and restore that with the tool that runs etcd", errOutsideEtcd)
 	}
 	return nil
 }
@@ -100,7 +101,8 @@ func restoreNotes(file *spec.File, saved *backup.Backup, gone []string) []string
 		"Access from 'slipway kubeconfig --user' stays only where the running cluster still grants it. If no API server answers, all of it ends.",
 	}
 	if wanted := file.Kubernetes.Version; !wanted.Admits(saved.Version) {
-		notes = append(notes, fmt.Sprintf("The cluster goes back to Kubernetes %s. The file asks for %s, so the next apply upgrades it.", saved.Version, wanted))
+		notes = append(notes, fmt.Sprintf("The cluster goes back to Kubernetes %s. The file asks for %s, so the next apply upgrades it.",
+			saved.Version, wanted))
 	}
 	if len(gone) > 0 {
 		notes = append(notes, "You declare "+strings.Join(gone, " and ")+" gone. "+

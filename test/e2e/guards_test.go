@@ -26,12 +26,15 @@ system:
 `
 
 // pinnedApp can run only on w2.
-const pinnedApp = `{apiVersion: v1, kind: PersistentVolume, metadata: {name: on-w2}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], local: {path: /srv},
+const pinnedApp = `{apiVersion: v1, kind: PersistentVolume, metadata: {name: on-w2}, ` +
+	`spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], local: {path: /srv},
   nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [w2]}]}]}}}}
 ---
-{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {volumeName: on-w2, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, ` +
+	`spec: {volumeName: on-w2, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
 ---
-{apiVersion: apps/v1, kind: Deployment, metadata: {name: pinned}, spec: {selector: {matchLabels: {app: pinned}}, template: {metadata: {labels: {app: pinned}}, spec: {
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: pinned}, ` +
+	`spec: {selector: {matchLabels: {app: pinned}}, template: {metadata: {labels: {app: pinned}}, spec: {
   terminationGracePeriodSeconds: 1, volumes: [{name: data, persistentVolumeClaim: {claimName: data}}],
   containers: [{name: main, image: "busybox:1.35.0", command: [sleep, "9999"], volumeMounts: [{name: data, mountPath: /data}]}]}}}}
 `
@@ -73,7 +76,8 @@ func TestGuards(t *testing.T) {
 	s.step("an edited audit policy takes effect, and a kubelet restarts only once its host can be spared", func(s site) {
 		s.write("cluster.yaml", file(all, 90, "podtemplates"))
 		s.inOrder(s.slipway(0, "apply").stdout, "cp3: Update the control plane done",
-			"cp1: Make sure of the quorum ready", "cp1: Hand the VIP over done", "cp1: Update the kubelet done", "cp2: Hand the VIP over done", "cp2: Update the kubelet done")
+			"cp1: Make sure of the quorum ready", "cp1: Hand the VIP over done", "cp1: Update the kubelet done",
+			"cp2: Hand the VIP over done", "cp2: Update the kubelet done")
 		s.sh("cp2", "kubectl --server https://127.0.0.1:6443 get podtemplate witness || true")
 		s.awaitOn("cp2", "crictl logs $(crictl ps --quiet --name kube-apiserver) 2>&1 | grep podtemplates/witness")
 		s.isWhole("cp1", "cp2", "cp3")

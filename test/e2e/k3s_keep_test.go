@@ -54,11 +54,13 @@ hosts:
 `+second+"  - {name: cp1, address: 10.6.0.11, role: control-plane}\n").withStandIn("1.34.3").up()
 	s.installK3s("cp1", "--cluster-init --node-name=cp1 --node-ip=10.6.0.11")
 	s.sh("cp2", `mkdir -p /etc/rancher/k3s /var/lib/rancher/k3s/agent/pod-manifests; echo '# mine' >/var/lib/rancher/k3s/agent/pod-manifests/mine.yaml
-		echo '{server: "https://10.6.0.11:6443", kubelet-arg: [max-pods=55], token: "`+s.sh("cp1", "cat /var/lib/rancher/k3s/server/token")+`"}' >/etc/rancher/k3s/config.yaml`)
+		echo '{server: "https://10.6.0.11:6443", kubelet-arg: [max-pods=55], `+
+		`token: "`+s.sh("cp1", "cat /var/lib/rancher/k3s/server/token")+`"}' >/etc/rancher/k3s/config.yaml`)
 	s.installK3s("cp2", "--node-name=cp2 --node-ip=10.6.0.12")
 	s.slipway(0, "apply")
 	s.step("restore leaves them their configuration", func(s site) {
-		const own = `find /etc/rancher/k3s /etc/systemd/system/k3s.service /var/lib/rancher/k3s/agent/pod-manifests -type f -not -name k3s.yaml | sort | xargs sha256sum`
+		const own = `find /etc/rancher/k3s /etc/systemd/system/k3s.service /var/lib/rancher/k3s/agent/pod-manifests ` +
+			`-type f -not -name k3s.yaml | sort | xargs sha256sum`
 		before := s.sh("cp1", own) + s.sh("cp2", own)
 		s.slipway(0, "backup", "k3s.backup")
 		s.slipway(0, "restore", "k3s.backup")
@@ -69,7 +71,8 @@ hosts:
 	s.step("one that etcd has removed stays out", func(s site) {
 		s.edit("cluster.yaml", second, "")
 		// The run is held up between the removal and the wipe.
-		s.sh("cp2", `printf '#!/bin/sh\ncase "$*" in *disable*) exit 1;; esac; exec /bin/systemctl "$@"\n' >/usr/local/sbin/systemctl; chmod +x /usr/local/sbin/systemctl`)
+		s.sh("cp2", `printf '#!/bin/sh\ncase "$*" in *disable*) exit 1;; esac; exec /bin/systemctl "$@"\n' >/usr/local/sbin/systemctl; `+
+			`chmod +x /usr/local/sbin/systemctl`)
 		s.contains(s.slipway(1, "apply", "--prune").String(), "cp2: Remove the etcd member done")
 		s.awaitOn("cp2", `journalctl --unit k3s | grep 'has been removed from etcd' || [ -s /var/log/k3s-refusals ]`)
 		s.equal(s.sh("cp2", "rm /usr/local/sbin/systemctl; cat /var/log/k3s-refusals 2>/dev/null || true"), "")

@@ -13,8 +13,10 @@ import (
 
 const keptBackups = "/var/lib/slipway/backups/"
 
-// keysAndData names the files of a host that hold a private key, the key of the Secrets or a database of etcd's. It leaves out sshd's keys, and programs, which have those words too.
-const keysAndData = `grep -rlsaE -e '-----BEGIN ([A-Z]+ )?PRIVATE KEY|client-key-data|secretbox|/registry/namespaces/' /etc /root /srv /tmp /var/lib /var/log /var/tmp --exclude-dir={ssh,containerd,dpkg,apt} || true`
+// keysAndData names the files of a host that hold a private key, the key of the Secrets or a database of etcd's.
+// It leaves out sshd's keys, and programs, which have those words too.
+const keysAndData = `grep -rlsaE -e '-----BEGIN ([A-Z]+ )?PRIVATE KEY|client-key-data|secretbox|/registry/namespaces/' ` +
+	`/etc /root /srv /tmp /var/lib /var/log /var/tmp --exclude-dir={ssh,containerd,dpkg,apt} || true`
 
 func (s site) holdsNoKeys(host string) {
 	s.Helper()
@@ -36,7 +38,8 @@ func (s site) killUpgradeAfter(line string) {
 func (s site) runsVersion(version string) {
 	s.Helper()
 	s.equal(s.sh("cp1", `{ kubectl get nodes -o jsonpath='{range .items[*]}{.status.nodeInfo.kubeletVersion}{"\n"}{end}'
-		kubectl -n kube-system get pods -o jsonpath='{.items[*].spec.containers[*].image}' | grep -oE 'kube-(apiserver|proxy):v[0-9.]*' | cut -d: -f2; } | sort -u`), "v"+version)
+		kubectl -n kube-system get pods -o jsonpath='{.items[*].spec.containers[*].image}' | `+
+		`grep -oE 'kube-(apiserver|proxy):v[0-9.]*' | cut -d: -f2; } | sort -u`), "v"+version)
 }
 
 // TestRestoreAfterUpgrade goes back from an upgrade that was resumed, with nothing but the new cluster file.
@@ -158,7 +161,8 @@ func TestRestoreKeepsAdoptedRuntime(t *testing.T) {
 	s.byHand(strings.Replace(plainConfig, "networking: {podSubnet: 10.50.0.0/16}", "clusterName: e2e-daytwo\nnetworking: {podSubnet: 10.244.0.0/16}", 1))
 	s.sh("cp1", s.flannelByHand()+"\nkubectl taint node cp1 node-role.kubernetes.io/control-plane-")
 	s.adopts(s.slipway(0, "import", "cluster", "cp1").stdout, "cp1")
-	const theirs = `cat /etc/containerd/config.toml; systemctl show --property=InvocationID containerd; type -ap kubelet kubeadm; grep ^adopted: /etc/slipway/member.yaml
+	const theirs = `cat /etc/containerd/config.toml; systemctl show --property=InvocationID containerd; type -ap kubelet kubeadm; ` +
+		`grep ^adopted: /etc/slipway/member.yaml
 		kubectl get daemonsets -A -o jsonpath='{range .items[*]}{.metadata.name} {.metadata.generation} {end}'`
 	before := s.sh("cp1", theirs)
 	s.slipway(0, "backup", "b.backup")

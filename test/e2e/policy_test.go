@@ -40,7 +40,8 @@ spec:
 }
 
 func applyPolicy(name, rules string) string {
-	return fmt.Sprintf("echo '{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: %s, namespace: shop}, spec: {%s}}' | kubectl apply -f -", name, rules)
+	return fmt.Sprintf("echo '{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: %s, namespace: shop}, spec: {%s}}' | kubectl apply -f -",
+		name, rules)
 }
 
 const denyAll = "podSelector: {}, policyTypes: [Ingress]"

@@ -100,7 +100,8 @@ hosts:
 	s.step("a lone host ignores a stranger, and keepalived has three capabilities", func(s site) {
 		s.contains(s.slipway(0, "apply").stdout, "passed   network-policy")
 		s.ignoresAStranger("cp1", "10.9.8.11")
-		s.equal(s.sh("cp1", `awk '/^CapBnd/ {print $2}' /proc/$(crictl inspect -o go-template --template '{{.info.pid}}' $(crictl ps -q --name keepalived))/status`),
+		s.equal(s.sh("cp1", `awk '/^CapBnd/ {print $2}' `+
+			`/proc/$(crictl inspect -o go-template --template '{{.info.pid}}' $(crictl ps -q --name keepalived))/status`),
 			fmt.Sprintf("%016x", 1<<unix.CAP_NET_ADMIN|1<<unix.CAP_NET_RAW|1<<unix.CAP_SETGID))
 	})
 	s.step("the endpoint answers while the lone keepalived restarts with peers", func(s site) {

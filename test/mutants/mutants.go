@@ -26,18 +26,21 @@ var guards = []mutant{
 
 // edges each remove one order.
 var edges = []mutant{
-	{"join before the host is prepared", "workflow/join.go", `return next(h, join(want, h, "Join the cluster"))`, `return join(want, h, "Join the cluster").Reaches(workOn(h))`},
+	{"join before the host is prepared", "workflow/join.go",
+		`return next(h, join(want, h, "Join the cluster"))`, `return join(want, h, "Join the cluster").Reaches(workOn(h))`},
 	{"control-plane hosts join together", "workflow/join.go", "op.OneByOne(joiningControlPlane(now, want)", "op.AllAtOnce(joiningControlPlane(now, want)"},
 	{"workers join before the control plane is updated", "workflow/apply.go", ".After(controlPlaneUpdated)", ""},
 	{"workers are updated beside the control plane", "workflow/apply.go", "members := op.Seq(", "members := op.Par("},
-	{"hosts join before the cluster is ready for them", "workflow/apply.go", "op.Seq(controlPlane, op.Par(members, workers))", "op.Par(controlPlane, members, workers)"},
+	{"hosts join before the cluster is ready for them", "workflow/apply.go",
+		"op.Seq(controlPlane, op.Par(members, workers))", "op.Par(controlPlane, members, workers)"},
 	{"the backup runs beside the upgrade", "workflow/apply.go", "controlPlane := op.Seq(", "controlPlane := op.Par("},
 	{"control-plane hosts are updated together", "workflow/update.go", "return op.OneByOne(hosts, func", "return op.AllAtOnce(hosts, func"},
 	{"workers are updated together", "workflow/update.go", "want.BatchSize()", "100"},
 	{"a host with no VIP pod starts it first", "workflow/endpoint.go", "return !slices.Contains(now.WithoutVIPPod, h.Name)", "return true"},
 	{"departing hosts keep the VIP", "workflow/endpoint.go", "		releaseDepartingVIPs(now, want),\n", ""},
 	{"add-ons start before the nodes are ready", "workflow/addons.go", "dns.After(workloadNodesReady)", "dns"},
-	{"a host is wiped before it is halted", "workflow/reset.go", `halt(want, h, "Stop Kubernetes"), wipe(want, h)`, `wipe(want, h), halt(want, h, "Stop Kubernetes")`},
+	{"a host is wiped before it is halted", "workflow/reset.go",
+		`halt(want, h, "Stop Kubernetes"), wipe(want, h)`, `wipe(want, h), halt(want, h, "Stop Kubernetes")`},
 	{"the backup is restored beside the old cluster", "workflow/restore.go", "graph.Phase = op.Seq(", "graph.Phase = op.Par("},
 	{"valid certificates are renewed first", "workflow/renew.go", `.First(func(h *state.Host) bool { return h.HasExpiredCertificate("", want.Now) })`, ""},
 }

@@ -105,7 +105,8 @@ var behaviours = map[string]behaviour{
 	"Remove what Slipway put there": does(step.deleteData, step.deleteRecord).when(func(step) []plan.Change { return changeIf(true, plan.Delete) }),
 	"Leave the cluster":             deleteNode, "Remove the dead Node": deleteNode,
 
-	"Note who has access": does(nothing), "End the access that was revoked": does(nothing).throughAPI(), "Forget how the nodes were": does(nothing).throughAPI(),
+	"Note who has access": does(nothing), "End the access that was revoked": does(nothing).throughAPI(),
+	"Forget how the nodes were": does(nothing).throughAPI(),
 
 	"Label and taint": does(step.mark).when(step.lacksMarks).throughAPI(),
 	"Nudge":           does(nothing).throughAPI(), "Start DNS": does(step.needNodes).throughAPI(),

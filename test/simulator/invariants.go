@@ -127,7 +127,8 @@ func Summarise(now state.Cluster) (summary Summary) {
 		summary.Hosts = append(summary.Hosts, fmt.Sprintf("%s member=%t api=%s changing=%t", h.Name, h.IsMember(), held.Version, held.Record.Changing))
 	}
 	for _, name := range slices.Sorted(maps.Keys(now.Nodes.OrZero())) {
-		summary.Nodes = append(summary.Nodes, fmt.Sprintf("%s kubelet=%s cordoned=%t", name, state.KubeletVersion(now.Node(name)), now.IsCordonedBySlipway(name)))
+		summary.Nodes = append(summary.Nodes, fmt.Sprintf("%s kubelet=%s cordoned=%t",
+			name, state.KubeletVersion(now.Node(name)), now.IsCordonedBySlipway(name)))
 	}
 	summary.Members = slices.Sorted(slices.Values(slicesx.Map(now.EtcdMembers.OrZero(), func(m etcd.Member) string { return m.Name })))
 	return summary
