@@ -17,7 +17,8 @@ func addressRules(in Input) (findings Findings) {
 func (l layout) vipConflict() (findings Findings) {
 	for _, endpoint := range l.endpoints {
 		report := func(message string) {
-			findings = append(findings, endpoint.finding(Error, "vip-conflict", message, "Use an address that is no host's and in no pool"+l.suggestAddresses(endpoint.First, 1)+"."))
+			findings = append(findings, endpoint.finding(Error, "vip-conflict", message,
+				"Use an address that is no host's and in no pool"+l.suggestAddresses(endpoint.First, 1)+"."))
 		}
 		if hosts := overlapping(endpoint.Range, l.hosts); len(hosts) > 0 {
 			report(fmt.Sprintf("The VIP is %s. Two machines would answer for it.", hosts[0]))
@@ -32,7 +33,8 @@ func (l layout) vipConflict() (findings Findings) {
 func (l layout) poolOverlapsHost() (findings Findings) {
 	for _, pool := range l.pools {
 		if hosts := overlapping(pool.Range, l.hosts); len(hosts) > 0 {
-			findings = append(findings, pool.finding(Error, "pool-overlaps-host", fmt.Sprintf("The pool contains %s. A Service could take it over.", some(hosts, 3)),
+			findings = append(findings, pool.finding(Error, "pool-overlaps-host",
+				fmt.Sprintf("The pool contains %s. A Service could take it over.", some(hosts, 3)),
 				"Use addresses that no host has"+l.suggestAddresses(pool.First, pool.Size())+"."))
 		}
 	}
@@ -42,7 +44,8 @@ func (l layout) poolOverlapsHost() (findings Findings) {
 func (l layout) poolOverlapsPool() (findings Findings) {
 	for i, pool := range l.pools {
 		if others := overlapping(pool.Range, l.pools[:i]); len(others) > 0 {
-			findings = append(findings, pool.finding(Error, "pool-overlaps-pool", fmt.Sprintf("%s overlaps %s. MetalLB refuses pools that share an address.", pool.label, some(others, 3)),
+			findings = append(findings, pool.finding(Error, "pool-overlaps-pool",
+				fmt.Sprintf("%s overlaps %s. MetalLB refuses pools that share an address.", pool.label, some(others, 3)),
 				"Use addresses that are in no other range"+l.suggestAddresses(pool.First, pool.Size())+"."))
 		}
 	}
@@ -67,7 +70,8 @@ func (l layout) cidrOverlap(others []claim) (findings Findings) {
 			// Both fixes must work together.
 			taken = append(taken, claim{Range: spec.RangeOf(free)})
 		}
-		findings = append(findings, cidr.finding(Error, "cidr-overlap", fmt.Sprintf("Traffic would go astray: %s overlaps %s.", cidr.label, some(clashes, 3)), fix+"."))
+		findings = append(findings, cidr.finding(Error, "cidr-overlap",
+			fmt.Sprintf("Traffic would go astray: %s overlaps %s.", cidr.label, some(clashes, 3)), fix+"."))
 	}
 	return findings
 }

@@ -31,7 +31,8 @@ func OnAlarms(statuses map[string]facts.EtcdStatus, applyMends bool) Findings {
 		fmt.Sprintf("etcd has raised its NOSPACE alarm, so the cluster takes no write. Its database on %s has %d MiB.", hosts[at], status.Bytes>>20),
 		runApply+", which compacts and defragments etcd and clears the alarm. It deletes no object, and says so if the data needs a larger quota.")
 	if !applyMends {
-		finding.Fix = "Compact and defragment etcd, and clear the alarm. That deletes no object. If the alarm returns, give each member a larger --quota-backend-bytes."
+		finding.Fix = "Compact and defragment etcd, and clear the alarm. That deletes no object. " +
+			"If the alarm returns, give each member a larger --quota-backend-bytes."
 		finding = finding.On(hosts[at]).run("etcdctl compaction --physical --command-timeout=15m %d; "+
 			"etcdctl defrag --cluster --command-timeout=15m && etcdctl alarm disarm", status.Revision)
 	}
@@ -47,7 +48,8 @@ func corruptMember(statuses map[string]facts.EtcdStatus, hosts []string, alarms 
 		return finding
 	}
 	finding.Message += " The data on " + hosts[corrupt] + " differs from that of the other members."
-	finding.Fix = fmt.Sprintf("Remove that member and clear the alarm. Then run 'slipway reset %s' and 'slipway apply', which joins it with a sound copy.", hosts[corrupt])
+	finding.Fix = fmt.Sprintf("Remove that member and clear the alarm. Then run 'slipway reset %s' and 'slipway apply', which joins it with a sound copy.",
+		hosts[corrupt])
 	// If that member was the leader, the first try is lost in the election.
 	return finding.On(hosts[(corrupt+1)%len(hosts)]).run("etcdctl member remove %x && { etcdctl alarm disarm || etcdctl alarm disarm; }", alarms[0].Member)
 }

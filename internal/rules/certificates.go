@@ -13,13 +13,17 @@ import (
 )
 
 const (
-	renewFix = "Run 'slipway certs renew'. On a cluster that Slipway did not make, run 'kubeadm certs renew all' on each control-plane host, then restart the control plane's pods. A kubelet renews its own while it runs."
-	nameFix  = "On a cluster of Slipway's, run apply. Else add it to certSANs in the ConfigMap kubeadm-config. On each control-plane host, move pki/apiserver.crt and .key away, run 'kubeadm init phase certs apiserver' with that configuration, and restart the API server."
+	renewFix = "Run 'slipway certs renew'. On a cluster that Slipway did not make, run 'kubeadm certs renew all' on each control-plane host, " +
+		"then restart the control plane's pods. A kubelet renews its own while it runs."
+	nameFix = "On a cluster of Slipway's, run apply. Else add it to certSANs in the ConfigMap kubeadm-config. On each control-plane host, " +
+		"move pki/apiserver.crt and .key away, run 'kubeadm init phase certs apiserver' with that configuration, and restart the API server."
 )
 
 // expiry is the verdict on the certificates that end soon.
 func expiry(certificates []facts.Certificate, now time.Time) verdict {
-	ending := slices.DeleteFunc(slices.Clone(certificates), func(c facts.Certificate) bool { return c.NotAfter.IsZero() || c.NotAfter.Sub(now) > 30*24*time.Hour })
+	ending := slices.DeleteFunc(slices.Clone(certificates), func(c facts.Certificate) bool {
+		return c.NotAfter.IsZero() || c.NotAfter.Sub(now) > 30*24*time.Hour
+	})
 	if len(ending) == 0 {
 		return verdict{}
 	}
@@ -59,7 +63,8 @@ func servedCertificate(s Site) (findings Findings) {
 	}
 	findings = OnCertificate(s.Live.Served, s.Now)
 	if name := s.Live.Endpoint.Host; name != "" && !s.Live.Served.Covers(name) {
-		findings = append(findings, place{subject: s.Live.Served.Path}.finding(Error, "cert-missing-name", fmt.Sprintf("It lacks the endpoint %s, and has %s.", name, some(s.Live.Served.Names, 8)), nameFix))
+		findings = append(findings, place{subject: s.Live.Served.Path}.finding(Error, "cert-missing-name",
+			fmt.Sprintf("It lacks the endpoint %s, and has %s.", name, some(s.Live.Served.Names, 8)), nameFix))
 	}
 	return findings
 }
@@ -81,13 +86,16 @@ func OnCertificate(certificate facts.Certificate, now time.Time) Findings {
 func OnSilentAPI(server string, err error, now time.Time) Finding {
 	at := place{subject: server}
 	if wrong, ok := errors.AsType[x509.HostnameError](err); ok {
-		return at.finding(Error, "cert-missing-name", fmt.Sprintf("The API server's certificate lacks %s, and has %s.", wrong.Host, some(facts.Describe("", wrong.Certificate).Names, 8)), nameFix)
+		return at.finding(Error, "cert-missing-name",
+			fmt.Sprintf("The API server's certificate lacks %s, and has %s.", wrong.Host, some(facts.Describe("", wrong.Certificate).Names, 8)), nameFix)
 	}
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		if now.Before(invalid.Cert.NotBefore) {
-			return at.finding(Error, "clock-skew", "The API server's certificate is valid only from "+invalid.Cert.NotBefore.UTC().Format(time.DateTime)+" UTC, which this machine's clock has not reached.", clockFix)
+			return at.finding(Error, "clock-skew", "The API server's certificate is valid only from "+invalid.Cert.NotBefore.UTC().Format(time.DateTime)+
+				" UTC, which this machine's clock has not reached.", clockFix)
 		}
 		return at.finding(Error, "cert-expiring", "The API server's certificate ended on "+invalid.Cert.NotAfter.UTC().Format(time.DateOnly)+".", renewFix)
 	}
-	return at.finding(Error, "api-unreachable", fmt.Sprintf("The API does not answer: %v.", err), "Run doctor with a cluster file, so that it finds the cause over SSH. 'slipway init' writes one.")
+	return at.finding(Error, "api-unreachable", fmt.Sprintf("The API does not answer: %v.", err),
+		"Run doctor with a cluster file, so that it finds the cause over SSH. 'slipway init' writes one.")
 }

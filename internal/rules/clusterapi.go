@@ -54,7 +54,8 @@ func (in Input) withClusterAPI(base layout) (layouts []layout) {
 
 func (in Input) capiLayout(cluster manifest.Object, l layout) layout {
 	given := manifest.SpecOf[capiSpec](cluster)
-	l.pods, l.services = rangeClaim(given.ClusterNetwork.Pods.first(), placeOf(cluster), "pod"), rangeClaim(given.ClusterNetwork.Services.first(), placeOf(cluster), "service")
+	l.pods, l.services = rangeClaim(given.ClusterNetwork.Pods.first(), placeOf(cluster), "pod"),
+		rangeClaim(given.ClusterNetwork.Services.first(), placeOf(cluster), "service")
 	endpoint := given.ControlPlaneEndpoint.Host
 	for _, object := range in.Objects {
 		if !strings.HasSuffix(object.GroupVersionKind().Group, "cluster.x-k8s.io") || namespaceOf(object) != namespaceOf(cluster) {

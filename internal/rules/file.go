@@ -69,7 +69,8 @@ func unknownWaiver(in Input) (findings Findings) {
 	for i, name := range in.Waive {
 		subject := fmt.Sprintf("waive[%d]", i)
 		if rule, known := Lookup(name); rule.Required {
-			findings = append(findings, At(in.File, Warning, "invalid-value", subject, name+" cannot be waived.", "Remove the waiver and correct what the rule finds."))
+			findings = append(findings, At(in.File, Warning, "invalid-value", subject, name+" cannot be waived.",
+				"Remove the waiver and correct what the rule finds."))
 		} else if !known {
 			findings = append(findings, At(in.File, Warning, "invalid-value", subject, fmt.Sprintf("No rule that can be waived is named %.60q.", name),
 				fmt.Sprintf("The nearest is %s.", spec.Nearest(name, Names()))))

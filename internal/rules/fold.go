@@ -132,17 +132,20 @@ func (f *folding) addPods(live *facts.Cluster, excused func(node string) bool) {
 		}
 	}
 	for root, workloads := range explained.all {
-		f.roots[root].Symptoms = append(f.roots[root].Symptoms, fmt.Sprintf("workload-not-ready: %s of %s.", podCount(len(workloads)), some(distinct(workloads), 4)))
+		f.roots[root].Symptoms = append(f.roots[root].Symptoms,
+			fmt.Sprintf("workload-not-ready: %s of %s.", podCount(len(workloads)), some(distinct(workloads), 4)))
 	}
 	for workload, pods := range others.all {
-		finding := place{subject: workload}.finding(Warning, "workload-not-ready", fmt.Sprintf("%s: %s.", podCount(len(pods)), strings.TrimSuffix(kube.TroubleOf(pods[0]).Text, ".")),
+		finding := place{subject: workload}.finding(Warning, "workload-not-ready",
+			fmt.Sprintf("%s: %s.", podCount(len(pods)), strings.TrimSuffix(kube.TroubleOf(pods[0]).Text, ".")),
 			fmt.Sprintf("Read 'kubectl -n %s describe pod %s', and its log.", pods[0].Namespace, pods[0].Name))
 		f.roots = append(f.roots, finding)
 	}
 	for i, root := range f.roots {
 		const limit = 8
 		if len(root.Symptoms) > limit {
-			f.roots[i].Symptoms = slices.Concat(root.Symptoms[:limit-1], []string{fmt.Sprintf("and %d more", len(root.Symptoms)-limit)}, root.Symptoms[len(root.Symptoms)-1:])
+			f.roots[i].Symptoms = slices.Concat(root.Symptoms[:limit-1], []string{fmt.Sprintf("and %d more", len(root.Symptoms)-limit)},
+				root.Symptoms[len(root.Symptoms)-1:])
 		}
 	}
 }

@@ -34,7 +34,9 @@ func OnHealth(s Site) Findings {
 	findings := slices.Concat(s.Found, etcdAlarms(s))
 	if s.Live != nil {
 		findings = append(findings, s.judgeHosts([]hostRule{{"cni-missing", facts.OverSSH, cniProgramMissing}}, false)...)
-		for _, rule := range []func(Site) Findings{nodesMissing, objectsMissing, proxyMissing, podRangeStale, controllersDown, leftCordoned, nodeConditions, dnsServersDown} {
+		for _, rule := range []func(Site) Findings{
+			nodesMissing, objectsMissing, proxyMissing, podRangeStale, controllersDown, leftCordoned, nodeConditions, dnsServersDown,
+		} {
 			findings = append(findings, rule(s)...)
 		}
 		findings = append(findings, s.signs(findings)...)
@@ -180,7 +182,8 @@ func podRangeStale(s Site) (findings Findings) {
 		var message string
 		switch stale, isStale := n.Facts.StalePodAddress(s.Cluster.Network.PodCIDR, block); {
 		case isStale:
-			message = fmt.Sprintf("%s has a new Node with the pod range %s. Its %s still has %s, so new pods there get no network.", n.Name, block, stale.Interface, stale.Prefix)
+			message = fmt.Sprintf("%s has a new Node with the pod range %s. Its %s still has %s, so new pods there get no network.",
+				n.Name, block, stale.Interface, stale.Prefix)
 		// A flannel from other hands may keep its leases in etcd.
 		case own && n.Facts.FlannelOutlived(s.Cluster.Network.PodCIDR, node):
 			message = n.Name + " has a new Node that flannel has not announced, so the other nodes have no route to its pods."
@@ -204,7 +207,9 @@ func controllersDown(s Site) (findings Findings) {
 	reporting := s.Live.ReportingNodes()
 	runs := func(pod *corev1.Pod) bool {
 		// A pod on a silent node may run, and that node is named by another rule.
-		return !reporting[pod.Spec.NodeName] || slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Running != nil })
+		return !reporting[pod.Spec.NodeName] || slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+			return c.State.Running != nil
+		})
 	}
 	for _, name := range []string{"controller-manager", "scheduler"} {
 		pods := s.Live.Component("kube-" + name)

@@ -70,8 +70,10 @@ func TestWhatKeepsAClusterFromWorkingFailsStatusAndDoctor(t *testing.T) {
 	for want, plant := range map[string]func(*Site){
 		"error etcd-alarm: Run 'slipway apply', which compacts":                    func(s *Site) { s.raise(noSpace) },
 		"error etcd-alarm: etcdctl compaction --physical --command-timeout=15m 42": func(s *Site) { s.raise(noSpace); s.OutsideEtcd = true },
-		"error etcd-alarm: etcdctl member remove b &&":                             func(s *Site) { s.raise(noSpace, facts.Alarm{Kind: facts.Corrupt, Member: 11}) },
-		"error etcd-alarm: 'slipway restore'":                                      func(s *Site) { s.raise(facts.Alarm{Kind: facts.Corrupt}) },
+		"error etcd-alarm: etcdctl member remove b &&": func(s *Site) {
+			s.raise(noSpace, facts.Alarm{Kind: facts.Corrupt, Member: 11})
+		},
+		"error etcd-alarm: 'slipway restore'": func(s *Site) { s.raise(facts.Alarm{Kind: facts.Corrupt}) },
 		"error object-missing: Of the chart shop, the cluster lacks Service a/b": func(s *Site) {
 			s.Gaps = []Gap{{Part: "the chart shop", Objects: []string{"Service a/b"}}}
 		},
@@ -95,8 +97,9 @@ func TestWhatKeepsAClusterFromWorkingFailsStatusAndDoctor(t *testing.T) {
 			}
 			s.Live.Nodes()[2].Annotations = map[string]string{"flannel.alpha.coreos.com/kube-subnet-manager": "true"}
 		},
-		"error pod-range-stale: another range than the node's 10.0.3.1/24": says(`failed to set bridge addr: "cni0" already has an IP address different from 10.0.3.1/24`),
-		"error pod-network-failing: no IP addresses available":             says("no IP addresses available in range set"),
+		"error pod-range-stale: another range than the node's 10.0.3.1/24": says(`failed to set bridge addr: ` +
+			`"cni0" already has an IP address different from 10.0.3.1/24`),
+		"error pod-network-failing: no IP addresses available": says("no IP addresses available in range set"),
 		"error controller-down: No kube-scheduler runs": func(s *Site) {
 			s.drop(func(o manifest.Object) bool { return strings.HasPrefix(o.GetName(), "kube-scheduler-") })
 		},

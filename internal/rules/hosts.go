@@ -79,7 +79,8 @@ func (s Site) judgeHosts(list []hostRule, windows bool) (findings Findings) {
 		var hosts grouping[key, string]
 		for _, n := range s.Cluster.Nodes {
 			// Without systemd the survey stops early, and the other rules would judge facts that are missing.
-			if n.IsWindows() != windows || n.Facts.Sight < rule.needs || n.Facts.Sight == facts.OverSSH && !windows && !n.Facts.Systemd && rule.name != "os-unsupported" {
+			if n.IsWindows() != windows || n.Facts.Sight < rule.needs ||
+				n.Facts.Sight == facts.OverSSH && !windows && !n.Facts.Systemd && rule.name != "os-unsupported" {
 				continue
 			}
 			if v := rule.judge(s, n); v.says != "" {
@@ -110,7 +111,8 @@ func (s Site) unseenHosts() (skipped []facts.Skip) {
 			skipped = append(skipped, facts.Skipping("nothing was seen of "+some(names, 6)+" from inside", rule.name, "pool-off-subnet", "mtu-mismatch"))
 		}
 		if names := bySight[facts.FromPod]; len(names) > 0 && rule.needs == facts.OverSSH {
-			skipped = append(skipped, facts.Skipping("without a cluster file there is no SSH, so these were judged only by what the API and pods show", rule.name, "cloned-identity", "pool-address-in-use", "vip-conflict"))
+			skipped = append(skipped, facts.Skipping("without a cluster file there is no SSH, so these were judged only by what the API and pods show",
+				rule.name, "cloned-identity", "pool-address-in-use", "vip-conflict"))
 		}
 	}
 	return skipped

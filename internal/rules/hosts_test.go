@@ -17,7 +17,8 @@ var today = time.Date(2026, time.December, 1, 0, 0, 0, 0, time.UTC)
 // healthySite has four hosts that have joined, seen over SSH.
 func healthySite(t testing.TB) Site {
 	file, cluster := modeltest.New(t, "loadBalancer: {pools: [{name: lan, addresses: [10.0.0.100-10.0.0.109]}]}")
-	cluster.Modules, cluster.Ports = []string{"overlay", "br_netfilter", "vxlan"}, []model.Port{model.TCP(6443, "the API server", model.ControlPlane, model.Everyone)}
+	cluster.Modules, cluster.Ports = []string{"overlay", "br_netfilter", "vxlan"},
+		[]model.Port{model.TCP(6443, "the API server", model.ControlPlane, model.Everyone)}
 	for i := range cluster.Nodes {
 		cluster.Nodes[i].Joined, cluster.Nodes[i].Facts.Kubelet.Active, cluster.Nodes[i].Facts.LastSnapshot = true, true, today
 	}
@@ -108,10 +109,14 @@ func TestHostRules(t *testing.T) {
 			n.Facts.Firewall.Name, s.Traffic.Blocked = "ufw", []facts.Blocked{{Pair: facts.Pair{From: "cp1", To: "cp2"}, Port: "TCP port 6443"}}
 		},
 		"error api-unreachable: has taken the host's own address": func(s *Site, _ *model.Node) {
-			s.Planes = []DownPlane{{Host: "cp2", HasManifest: true, ServiceRules: `-A KUBE-SERVICES -d 10.0.0.12/32 -p tcp -m comment --comment "a/b loadbalancer IP"`}}
+			s.Planes = []DownPlane{
+				{Host: "cp2", HasManifest: true, ServiceRules: `-A KUBE-SERVICES -d 10.0.0.12/32 -p tcp -m comment --comment "a/b loadbalancer IP"`},
+			}
 		},
 		"error etcd-member-dead: lost its quorum": func(s *Site, _ *model.Node) {
-			s.Planes = []DownPlane{{Host: "cp1", HasManifest: true}, {Host: "cp2", HasManifest: true, Stacked: true}, {Host: "cp3", HasManifest: true, Stacked: true}}
+			s.Planes = []DownPlane{
+				{Host: "cp1", HasManifest: true}, {Host: "cp2", HasManifest: true, Stacked: true}, {Host: "cp3", HasManifest: true, Stacked: true},
+			}
 		},
 		"error swap-enabled: api-unreachable: The API server on cp2 is down: the kubelet does not run": func(s *Site, n *model.Node) {
 			n.Facts.Swap, n.Facts.Kubelet.Active, s.Planes = []string{"/swap"}, false, []DownPlane{{Host: "cp2", Stacked: true}}
@@ -129,9 +134,12 @@ func TestTheClustersOwnAnswersAreNoConflict(t *testing.T) {
 	// cp3 does not answer on SSH, so its card is known only from ARP.
 	s.Cluster.Nodes[2].Facts = facts.Host{}
 	s.Traffic.Answers = map[netip.Addr][]string{
-		netip.MustParseAddr("10.0.0.13"): {"cp3's"}, netip.MustParseAddr("10.0.0.10"): {"cp3's"}, netip.MustParseAddr("10.0.0.100"): {s.Cluster.Nodes[3].Facts.Links[0].MAC},
+		netip.MustParseAddr("10.0.0.13"): {"cp3's"},
+		netip.MustParseAddr("10.0.0.10"): {"cp3's"}, netip.MustParseAddr("10.0.0.100"): {s.Cluster.Nodes[3].Facts.Links[0].MAC},
 	}
-	s.Cluster.Nodes[0].Facts.Routes = []facts.Route{{To: netip.MustParsePrefix("10.244.3.0/24"), Gateway: netip.MustParseAddr("10.0.0.21"), Interface: "eth0"}, {To: netip.MustParsePrefix("0.0.0.0/1")}}
+	s.Cluster.Nodes[0].Facts.Routes = []facts.Route{
+		{To: netip.MustParsePrefix("10.244.3.0/24"), Gateway: netip.MustParseAddr("10.0.0.21"), Interface: "eth0"}, {To: netip.MustParsePrefix("0.0.0.0/1")},
+	}
 	if report := OnSite(s); len(report.Findings) > 0 || !strings.Contains(fmt.Sprint(report.Skipped), "nothing was seen of cp3") {
 		t.Errorf("got %+v", report)
 	}

@@ -31,7 +31,8 @@ func ingressBackendMissing(in Input) (findings Findings) {
 			service := services[reference{"Service", namespaceOf(object), backend.Name}]
 			if severity, which := in.absent(); service == nil {
 				findings = append(findings, about(object, severity, "ingress-backend-missing",
-					fmt.Sprintf("It routes to the Service %s/%s, %s.", namespaceOf(object), backend.Name, which), "Add the Service, or correct its name or namespace."))
+					fmt.Sprintf("It routes to the Service %s/%s, %s.", namespaceOf(object), backend.Name, which),
+					"Add the Service, or correct its name or namespace."))
 				continue
 			}
 			var ports []string
@@ -47,7 +48,8 @@ func ingressBackendMissing(in Input) (findings Findings) {
 			}
 			if service.Spec.Type != corev1.ServiceTypeExternalName && !slices.Contains(ports, wanted) {
 				findings = append(findings, about(object, Error, "ingress-backend-missing",
-					fmt.Sprintf("It routes to port %s of the Service %s, which has only: %s.", wanted, backend.Name, strings.Join(ports, ", ")), "Use the Service's port, not the container's."))
+					fmt.Sprintf("It routes to port %s of the Service %s, which has only: %s.", wanted, backend.Name, strings.Join(ports, ", ")),
+					"Use the Service's port, not the container's."))
 			}
 		}
 	}
@@ -71,13 +73,15 @@ func ingressClassMissing(s Site) (findings Findings) {
 		if named = cmp.Or(named, ingress.Annotations["kubernetes.io/ingress.class"]); served || slices.Contains(classes, named) {
 			continue
 		}
-		finding := about(object, Error, "ingress-class-missing", fmt.Sprintf("It names the class %q, which does not exist, so nothing serves it.", named), "Install an ingress controller.")
+		finding := about(object, Error, "ingress-class-missing", fmt.Sprintf("It names the class %q, which does not exist, so nothing serves it.", named),
+			"Install an ingress controller.")
 		if named == "" {
 			finding.Message = "It names no class and none is the default, so nothing serves it."
 		}
 		if len(classes) > 0 {
 			finding.Fix = "Name one of the cluster's classes: " + some(classes, 6) + "."
-			finding = finding.run(`kubectl -n %s patch ingress %s --type=merge -p '{"spec":{"ingressClassName":%q}}'`, ingress.Namespace, ingress.Name, spec.Nearest(named, classes))
+			finding = finding.run(`kubectl -n %s patch ingress %s --type=merge -p '{"spec":{"ingressClassName":%q}}'`,
+				ingress.Namespace, ingress.Name, spec.Nearest(named, classes))
 		}
 		findings = append(findings, finding)
 	}
@@ -88,7 +92,8 @@ func ingressRetired(in Input) Findings {
 	if in.Ingress.Controller != spec.IngressNginx {
 		return nil
 	}
-	return Findings{At(in.File, Warning, "ingress-retired", "ingress.controller", "ingress-nginx was retired in March 2026. Its last release gets no more security fixes.",
+	return Findings{At(in.File, Warning, "ingress-retired", "ingress.controller",
+		"ingress-nginx was retired in March 2026. Its last release gets no more security fixes.",
 		"Use traefik, which also serves the class nginx.")}
 }
 

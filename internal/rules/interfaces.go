@@ -20,7 +20,8 @@ func addressNotOnHost(_ Site, n model.Node) verdict {
 	if _, ok := n.Facts.Address(n.Address); ok {
 		return verdict{}
 	}
-	return fault("Use one of those as address. The address that you log in at belongs in ssh.address.", "no interface has the address %s. It has %s", n.Address, ownAddresses(n))
+	return fault("Use one of those as address. The address that you log in at belongs in ssh.address.", "no interface has the address %s. It has %s",
+		n.Address, ownAddresses(n))
 }
 
 func addressFromDHCP(_ Site, n model.Node) verdict {
@@ -35,7 +36,8 @@ func vipOffSubnet(s Site, n model.Node) verdict {
 	if _, ok := n.Facts.Segment(address); ok || !address.IsValid() || !n.IsControlPlane() {
 		return verdict{}
 	}
-	return fault("Use a free address of the subnet that all control-plane hosts share, or an outside balancer with 'vip: none'.", "no subnet holds the VIP %s. It has %s", address, ownAddresses(n))
+	return fault("Use a free address of the subnet that all control-plane hosts share, or an outside balancer with 'vip: none'.",
+		"no subnet holds the VIP %s. It has %s", address, ownAddresses(n))
 }
 
 func portInUse(s Site, n model.Node) verdict {
@@ -69,7 +71,8 @@ func networkManagerInterferes(_ Site, n model.Node) verdict {
 		return verdict{}
 	}
 	return fault("Tell it to leave them alone.", "NetworkManager may take over the pod network's interfaces").
-		by(fmt.Sprintf(`printf '[keyfile]\n%s\n' >/etc/NetworkManager/conf.d/kubernetes.conf && systemctl reload NetworkManager`, model.UnmanagedDevices())).mendable().mild()
+		by(fmt.Sprintf(`printf '[keyfile]\n%s\n' >/etc/NetworkManager/conf.d/kubernetes.conf && systemctl reload NetworkManager`,
+			model.UnmanagedDevices())).mendable().mild()
 }
 
 const resolverFix = "Set the kubelet's resolvConf to a file with the real name servers, restart it, then restart CoreDNS."

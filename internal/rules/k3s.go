@@ -26,6 +26,8 @@ func twoLoadBalancers(s Site) Findings {
 	if len(services) == 0 || len(manifest.Pools(s.Objects)) == 0 {
 		return nil
 	}
-	return Findings{place{subject: "k3s's ServiceLB"}.finding(Error, "two-load-balancers", "MetalLB has pools, and ServiceLB also serves "+some(services, 4)+", so the two overwrite each other's addresses.",
-		"Put the pools in the cluster file and run apply. On a k3s that Slipway did not make, add servicelb to disable in /etc/rancher/k3s/config.yaml on every server, and restart them in turn.")}
+	return Findings{place{subject: "k3s's ServiceLB"}.finding(Error, "two-load-balancers",
+		"MetalLB has pools, and ServiceLB also serves "+some(services, 4)+", so the two overwrite each other's addresses.",
+		"Put the pools in the cluster file and run apply. "+
+			"On a k3s that Slipway did not make, add servicelb to disable in /etc/rancher/k3s/config.yaml on every server, and restart them in turn.")}
 }

@@ -90,7 +90,8 @@ func (l *layout) addFile(file *spec.File) {
 		}
 	}
 	l.pools = append(pools, l.pools...)
-	l.pods, l.services = rangeClaim(file.Network.PodCIDR, placeIn(file, "network.podCIDR"), "pod"), rangeClaim(file.Network.ServiceCIDR, placeIn(file, "network.serviceCIDR"), "service")
+	l.pods, l.services = rangeClaim(file.Network.PodCIDR, placeIn(file, "network.podCIDR"), "pod"),
+		rangeClaim(file.Network.ServiceCIDR, placeIn(file, "network.serviceCIDR"), "service")
 }
 
 func (l *layout) addObjects(in Input) {
@@ -105,7 +106,8 @@ func (l *layout) addObjects(in Input) {
 		return
 	}
 	l.addEndpoint(in.Live.Endpoint.Address(), place{subject: "the API's endpoint"}, false)
-	l.pods, l.services = rangeClaim(in.Live.PodCIDR, place{subject: "the pod range"}, "pod"), rangeClaim(in.Live.ServiceCIDR, place{subject: "the service range"}, "service")
+	l.pods, l.services = rangeClaim(in.Live.PodCIDR, place{subject: "the pod range"}, "pod"),
+		rangeClaim(in.Live.ServiceCIDR, place{subject: "the service range"}, "service")
 	// Some pod networks hand out addresses in their own way.
 	if nodes := in.Live.Nodes(); slices.ContainsFunc(nodes, func(n *corev1.Node) bool { return n.Spec.PodCIDR != "" }) {
 		l.nodes, l.blockBits = len(nodes), in.Live.NodeBits

@@ -39,14 +39,18 @@ func liveSite(nodes, namespaces int) Site {
 	for i := range nodes {
 		name, address := fmt.Sprint("n", i), spec.AddressOf(172<<24|16<<16+uint32(i)+1)
 		file.Hosts, found = append(file.Hosts, spec.Host{Name: name, Address: address}), append(found, facts.Plain(name, netip.PrefixFrom(address, 16)))
-		s.put("Node", &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{PodCIDR: fmt.Sprintf("10.%d.%d.0/24", i/256, i%256)}, Status: corev1.NodeStatus{
-			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address.String()}}, Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
-		}})
+		s.put("Node", &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{PodCIDR: fmt.Sprintf("10.%d.%d.0/24", i/256, i%256)},
+			Status: corev1.NodeStatus{
+				Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address.String()}},
+				Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+			}})
 		for _, component := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 			if i < 3 {
 				s.put("Pod", &corev1.Pod{
-					ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: component + "-" + name, Labels: map[string]string{"component": component}, Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "1"}},
-					Spec:       corev1.PodSpec{NodeName: name, Containers: []corev1.Container{{Command: []string{"--advertise-address=" + address.String(), "--listen-peer-urls=https://" + address.String() + ":2380"}}}}, Status: ready,
+					ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: component + "-" + name, Labels: map[string]string{"component": component},
+						Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "1"}},
+					Spec: corev1.PodSpec{NodeName: name, Containers: []corev1.Container{{Command: []string{"--advertise-address=" + address.String(),
+						"--listen-peer-urls=https://" + address.String() + ":2380"}}}}, Status: ready,
 				})
 			}
 		}
@@ -56,7 +60,8 @@ func liveSite(nodes, namespaces int) Site {
 		meta := metav1.ObjectMeta{Namespace: fmt.Sprint("team", app%namespaces), Name: fmt.Sprintf("app-%d-x", app)}
 		template := func() corev1.PodTemplateSpec {
 			return corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Namespace: meta.Namespace, Labels: map[string]string{"app": meta.Name, "tier": "front", "pod-template-hash": "abc"}},
+				ObjectMeta: metav1.ObjectMeta{Namespace: meta.Namespace,
+					Labels: map[string]string{"app": meta.Name, "tier": "front", "pod-template-hash": "abc"}},
 				Spec: corev1.PodSpec{Containers: []corev1.Container{{
 					Name: "main", Image: "app:1", Ports: []corev1.ContainerPort{{Name: "http"}}, Env: make([]corev1.EnvVar, 10),
 					EnvFrom: []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: meta.Name}}}},
@@ -65,10 +70,12 @@ func liveSite(nodes, namespaces int) Site {
 		}
 		s.put("Secret", &metav1.PartialObjectMetadata{ObjectMeta: meta})
 		s.put("Deployment", &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{Template: template()}})
-		s.put("Service", &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: map[string]string{"app": meta.Name, "tier": "front"}, Ports: []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromString("http")}}}})
-		s.put("Ingress", &networkingv1.Ingress{ObjectMeta: meta, Spec: networkingv1.IngressSpec{IngressClassName: new("web"), DefaultBackend: &networkingv1.IngressBackend{
-			Service: &networkingv1.IngressServiceBackend{Name: meta.Name, Port: networkingv1.ServiceBackendPort{Number: 80}},
-		}}})
+		s.put("Service", &corev1.Service{ObjectMeta: meta, Spec: corev1.ServiceSpec{Selector: map[string]string{"app": meta.Name, "tier": "front"},
+			Ports: []corev1.ServicePort{{Port: 80, TargetPort: intstr.FromString("http")}}}})
+		s.put("Ingress", &networkingv1.Ingress{ObjectMeta: meta,
+			Spec: networkingv1.IngressSpec{IngressClassName: new("web"), DefaultBackend: &networkingv1.IngressBackend{
+				Service: &networkingv1.IngressServiceBackend{Name: meta.Name, Port: networkingv1.ServiceBackendPort{Number: 80}},
+			}}})
 		for replica := range 5 {
 			pod := &corev1.Pod{ObjectMeta: template().ObjectMeta, Spec: template().Spec, Status: *ready.DeepCopy()}
 			pod.Name, pod.Spec.NodeName = fmt.Sprint(meta.Name, "-abc-", replica), fmt.Sprint("n", (app+replica)%nodes)
@@ -94,7 +101,8 @@ func TestLiveRules(t *testing.T) {
 	}
 	noCNI := func(s *Site) {
 		for _, node := range s.Live.Nodes() {
-			node.Status.Conditions[0].Status, s.Live.Evidence = corev1.ConditionFalse, append(s.Live.Evidence, facts.Evidence{Node: node.Name, Text: "cni plugin not initialized"})
+			node.Status.Conditions[0].Status, s.Live.Evidence = corev1.ConditionFalse,
+				append(s.Live.Evidence, facts.Evidence{Node: node.Name, Text: "cni plugin not initialized"})
 		}
 		for _, pod := range s.Live.Pods()[12:] {
 			pod.Spec.NodeName, pod.Status = "", corev1.PodStatus{Phase: corev1.PodPending}
@@ -116,7 +124,8 @@ func TestLiveRules(t *testing.T) {
 		},
 		"error two-load-balancers: ServiceLB also serves kube-system/traefik": func(s *Site) {
 			labels := map[string]string{"svccontroller.k3s.cattle.io/svcname": "traefik", "svccontroller.k3s.cattle.io/svcnamespace": "kube-system"}
-			s.put("DaemonSet", &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: "svclb", Labels: labels}, Spec: appsv1.DaemonSetSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{}}}}}})
+			s.put("DaemonSet", &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: "svclb", Labels: labels},
+				Spec: appsv1.DaemonSetSpec{Template: corev1.PodTemplateSpec{Spec: corev1.PodSpec{Containers: []corev1.Container{{}}}}}})
 			for _, kind := range []string{"IPAddressPool", "L2Advertisement"} {
 				object := &unstructured.Unstructured{}
 				object.SetName("lan")
@@ -138,7 +147,9 @@ func TestLiveRules(t *testing.T) {
 			s.Live.Served = facts.Certificate{NotAfter: today.AddDate(1, 0, 0), Names: []string{"kubernetes"}}
 		},
 		"warning proxy-exceptions: no exception for .svc, .cluster.local, 192.168.0.0/16": func(s *Site) {
-			s.Live.Component("kube-apiserver")[0].Spec.Containers[0].Env = []corev1.EnvVar{{Name: "https_proxy", Value: "http://proxy"}, {Name: "NO_PROXY", Value: "10.0.0.0/8, 172.16.0.0/12"}}
+			s.Live.Component("kube-apiserver")[0].Spec.Containers[0].Env = []corev1.EnvVar{
+				{Name: "https_proxy", Value: "http://proxy"}, {Name: "NO_PROXY", Value: "10.0.0.0/8, 172.16.0.0/12"},
+			}
 		},
 		`error selector-matches-nothing: {"app":"app-0-x","tier":"front"}`: func(s *Site) {
 			facts.Typed[*corev1.Service](s.Objects)[0].Spec.Selector["tier"] = "frnot"

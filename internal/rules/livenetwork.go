@@ -24,9 +24,11 @@ func cniRangeMismatch(s Site) (findings Findings) {
 			continue
 		}
 		finding := place{subject: "ConfigMap " + given.Namespace + "/" + given.ConfigMap}.finding(Error, "cni-range-mismatch",
-			fmt.Sprintf("The pod network is set up for %s, and nodes have blocks outside it: %s.", given.Prefix, some(blocks, 3)), "Set it to the cluster's pod range, and restart its pods.").On(hosts...)
+			fmt.Sprintf("The pod network is set up for %s, and nodes have blocks outside it: %s.", given.Prefix, some(blocks, 3)),
+			"Set it to the cluster's pod range, and restart its pods.").On(hosts...)
 		if pods := s.Live.PodCIDR; pods.IsValid() {
-			finding = finding.run("kubectl -n %[1]s get configmap %[2]s -o yaml | sed 's|%[3]s|%[4]s|' | kubectl replace -f - && kubectl -n %[1]s delete pods -l %[5]s", given.Namespace, given.ConfigMap, given.Prefix, pods, given.Pods)
+			finding = finding.run("kubectl -n %[1]s get configmap %[2]s -o yaml | sed 's|%[3]s|%[4]s|' | kubectl replace -f - && "+
+				"kubectl -n %[1]s delete pods -l %[5]s", given.Namespace, given.ConfigMap, given.Prefix, pods, given.Pods)
 		}
 		for _, pod := range s.Live.Pods() {
 			if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.ConfigMap != nil && v.ConfigMap.Name == given.ConfigMap }) {
@@ -53,7 +55,8 @@ func dnsServersDown(s Site) Findings {
 	if service == nil || len(service.Spec.Selector) == 0 || !s.canSee("Pod") {
 		return nil
 	}
-	finding := place{subject: "Service kube-system/" + service.Name}.finding(Error, "dns-broken", "No DNS server runs, so no name resolves in the cluster.", "Scale the Deployment coredns in kube-system up, or install it.")
+	finding := place{subject: "Service kube-system/" + service.Name}.finding(Error, "dns-broken", "No DNS server runs, so no name resolves in the cluster.",
+		"Scale the Deployment coredns in kube-system up, or install it.")
 	selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
 	for _, pod := range s.Live.Pods() {
 		if pod.Namespace != service.Namespace || !selector.Matches(labels.Set(pod.Labels)) || pod.DeletionTimestamp != nil {

@@ -16,12 +16,15 @@ import (
 
 func planeShape(s Site) Findings {
 	servers := s.Live.Component("kube-apiserver")
-	findings := slices.Concat(evenMembers(place{subject: "etcd"}, cmp.Or(len(s.Live.Etcd), len(s.Live.Component("etcd")))), runningVersion(place{subject: "the API server"}, s.Live.Version, s.Now))
+	findings := slices.Concat(evenMembers(place{subject: "etcd"}, cmp.Or(len(s.Live.Etcd), len(s.Live.Component("etcd")))),
+		runningVersion(place{subject: "the API server"}, s.Live.Version, s.Now))
 	for _, pod := range servers {
 		if len(servers) > 1 && facts.Flag(pod, "advertise-address") == s.Live.Endpoint.Host && s.Live.Endpoint.Host != "" {
 			findings = append(findings, place{subject: "the API's endpoint"}.finding(Error, "endpoint-required",
-				fmt.Sprintf("There are %d API servers, and the endpoint %s is the own address of %s, so the cluster fails with that host.", len(servers), s.Live.Endpoint.Host, pod.Spec.NodeName),
-				"Put a VIP or a balancer in front. Add it to the certificates, then to kubeadm-config, cluster-info, kube-proxy's ConfigMap and each kubelet.conf."))
+				fmt.Sprintf("There are %d API servers, and the endpoint %s is the own address of %s, so the cluster fails with that host.",
+					len(servers), s.Live.Endpoint.Host, pod.Spec.NodeName),
+				"Put a VIP or a balancer in front. "+
+					"Add it to the certificates, then to kubeadm-config, cluster-info, kube-proxy's ConfigMap and each kubelet.conf."))
 		}
 	}
 	return findings
@@ -43,7 +46,8 @@ func planeAddresses(s Site) (findings Findings) {
 		// On a host with several networks, a working etcd may well use another address.
 		if err == nil && node != nil && !kube.PodReady(pod) && !slices.Contains([]string{kube.NodeAddress(node), "0.0.0.0", ""}, peer.Hostname()) {
 			findings = append(findings, s.onHost([]string{node.Name}, Warning, "address-from-dhcp",
-				fmt.Sprintf("etcd on %s is set up for %s, and the node now has %s.", node.Name, peer.Hostname(), kube.NodeAddress(node)), "Give the host its old address back, for good."))
+				fmt.Sprintf("etcd on %s is set up for %s, and the node now has %s.", node.Name, peer.Hostname(), kube.NodeAddress(node)),
+				"Give the host its old address back, for good."))
 		}
 	}
 	return findings
@@ -56,13 +60,15 @@ func (s Site) addressIsVIP(node *corev1.Node, own string) Findings {
 		return nil
 	}
 	report := func(who, fix string) Findings {
-		return Findings{s.onHost([]string{node.Name}, Error, "node-address-is-vip", fmt.Sprintf("On %s, %s took the VIP %s for the node's address, which is %s. Its traffic goes astray when the VIP moves.", node.Name, who, vip, own), fix)}
+		return Findings{s.onHost([]string{node.Name}, Error, "node-address-is-vip", fmt.Sprintf("On %s, %s took the VIP %s for the node's address, "+
+			"which is %s. Its traffic goes astray when the VIP moves.", node.Name, who, vip, own), fix)}
 	}
 	if kube.NodeAddress(node) == vip.String() {
 		return report("the kubelet", "Start the kubelet with --node-ip="+own+".")
 	}
 	for key, value := range node.Annotations {
-		if address, _, _ := strings.Cut(value, "/"); address == vip.String() && (strings.HasSuffix(key, "/public-ip") || strings.HasSuffix(key, "/IPv4Address")) {
+		if address, _, _ := strings.Cut(value, "/"); address == vip.String() &&
+			(strings.HasSuffix(key, "/public-ip") || strings.HasSuffix(key, "/IPv4Address")) {
 			return report("the pod network", "Pin the pod network to the node's own address, and restart its pod there.")
 		}
 	}
@@ -106,13 +112,15 @@ func planePods(s Site) (findings Findings) {
 	// With a file, what the hosts show has been judged.
 	if len(members) == 0 && s.Path == "" {
 		for _, pod := range s.Live.Component("etcd") {
-			members = append(members, facts.EtcdMember{Name: pod.Spec.NodeName, Peer: pod.Status.HostIP, Healthy: !slices.Contains(down("etcd"), pod.Spec.NodeName)})
+			members = append(members, facts.EtcdMember{Name: pod.Spec.NodeName, Peer: pod.Status.HostIP,
+				Healthy: !slices.Contains(down("etcd"), pod.Spec.NodeName)})
 		}
 	}
 	findings = s.deadMembers(members)
 	for _, host := range down("kube-apiserver") {
 		if s.Path == "" && reporting[host] {
-			finding := s.onHost([]string{host}, Error, "api-unreachable", "The API server on "+host+" is not ready.", "Read its log there with crictl, or run doctor with a cluster file.")
+			finding := s.onHost([]string{host}, Error, "api-unreachable", "The API server on "+host+" is not ready.",
+				"Read its log there with crictl, or run doctor with a cluster file.")
 			finding.stops = staticPods(host)
 			findings = append(findings, finding)
 		}
@@ -138,7 +146,8 @@ func (s Site) deadMembers(members []facts.EtcdMember) (findings Findings) {
 	for _, member := range dead {
 		name := cmp.Or(member.Name, "that never started")
 		finding := s.onHost([]string{cmp.Or(member.Name, member.Peer)}, Error, "etcd-member-dead",
-			fmt.Sprintf("The etcd member %s at %s is down. No host can join, and the quorum survives %d more failures.", name, member.Peer, max(0, spare)), s.deadMemberFix(member))
+			fmt.Sprintf("The etcd member %s at %s is down. No host can join, and the quorum survives %d more failures.", name, member.Peer, max(0, spare)),
+			s.deadMemberFix(member))
 		if member.ID != 0 {
 			finding.Fix += fmt.Sprintf(" Its ID is %x.", member.ID)
 		}

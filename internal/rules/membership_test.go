@@ -35,7 +35,8 @@ func TestBlankHostsNeverOutvoteData(t *testing.T) {
 		held := make([]distro.Membership, len(hosts))
 		for i, kind := range hosts {
 			entry := file.Hosts[i]
-			held[i] = distro.Membership{State: distro.Member, CA: "aaaa", Record: distro.Record{Cluster: file.Name, Node: entry.Name, Address: entry.Address, Role: entry.Role}}
+			held[i] = distro.Membership{State: distro.Member, CA: "aaaa",
+				Record: distro.Record{Cluster: file.Name, Node: entry.Name, Address: entry.Address, Role: entry.Role}}
 			kinds[kind](&held[i])
 		}
 		if got := OnMemberships(file, held); got.HasError() != (want != "") || !strings.Contains(fmt.Sprint(got), want) {

@@ -22,7 +22,8 @@ func (s Site) siteLayout() layout {
 	for _, n := range s.seen() {
 		for _, route := range n.Facts.Routes {
 			// A wide route, such as a VPN's 0.0.0.0/1, is a default one. A node's routes into the pod range are the pod network's.
-			own := model.IsPodLink(route.Interface) || !n.Blank && l.pods.Contains(route.To.Addr()) && spec.RangeOf(route.To).Size() < l.pods.Size() && (route.Gateway.IsValid() || route.Interface != n.Facts.LinkOf(n.Address).Name)
+			own := model.IsPodLink(route.Interface) || !n.Blank && l.pods.Contains(route.To.Addr()) && spec.RangeOf(route.To).Size() < l.pods.Size() &&
+				(route.Gateway.IsValid() || route.Interface != n.Facts.LinkOf(n.Address).Name)
 			if route.To.Bits() >= 8 && !own {
 				add(spec.RangeOf(route.To), "%s (a route of %s on %s)", route.To, n.Name, route.Interface)
 			}
@@ -115,7 +116,8 @@ func vipAnswered(s Site) Findings {
 		}
 	}
 	if len(names) > 1 && !s.Mending {
-		return report("Let VRRP (IP protocol 112) pass between the control-plane hosts, and remove the address where it was set by hand.", "%s all hold the VIP %s at once.", some(names, 5), vip)
+		return report("Let VRRP (IP protocol 112) pass between the control-plane hosts, and remove the address where it was set by hand.",
+			"%s all hold the VIP %s at once.", some(names, 5), vip)
 	}
 	return nil
 }
@@ -133,7 +135,8 @@ func poolAddresses(s Site) (findings Findings) {
 	}
 	for _, n := range nodes {
 		if gateway := n.Facts.DefaultRoute().Gateway; gateway.IsValid() {
-			used = append(slices.DeleteFunc(used, func(c claim) bool { return c.First == gateway }), claim{Range: single(gateway), label: gateway.String() + " (the gateway)"})
+			used = append(slices.DeleteFunc(used, func(c claim) bool { return c.First == gateway }),
+				claim{Range: single(gateway), label: gateway.String() + " (the gateway)"})
 		}
 	}
 	for _, pool := range s.layout().pools {
@@ -143,10 +146,12 @@ func poolAddresses(s Site) (findings Findings) {
 		}
 		// A node that was not seen may be on the segment.
 		if pool.layer2 && len(nodes) == len(s.Cluster.Nodes) && !slices.ContainsFunc(nodes, onSegment) {
-			findings = append(findings, pool.finding(Error, "pool-off-subnet", fmt.Sprintf("No node is on the segment of %s, so nobody hears its announcements. %s has %s.", pool.label, nodes[0].Name, ownAddresses(nodes[0])),
+			findings = append(findings, pool.finding(Error, "pool-off-subnet", fmt.Sprintf("No node is on the segment of %s, "+
+				"so nobody hears its announcements. %s has %s.", pool.label, nodes[0].Name, ownAddresses(nodes[0])),
 				"Use addresses of the nodes' subnet"+s.taken().suggestAddresses(nodes[0].Address, pool.Size())+"."))
 		} else if labels := overlapping(pool.Range, used); len(labels) > 0 {
-			findings = append(findings, pool.finding(Error, "pool-address-in-use", fmt.Sprintf("The pool contains %s. A Service could take it over.", some(labels, 3)),
+			findings = append(findings, pool.finding(Error, "pool-address-in-use",
+				fmt.Sprintf("The pool contains %s. A Service could take it over.", some(labels, 3)),
 				"Use addresses that are free and outside the DHCP range"+s.taken().suggestAddresses(pool.First, pool.Size())+"."))
 		}
 	}
@@ -172,9 +177,11 @@ func clonedIdentity(s Site) (findings Findings) {
 			case !shared:
 				first[[2]string{id.what, id.value}] = n
 			case slices.Equal(earlier.Facts.Addresses, n.Facts.Addresses):
-				reported, findings = true, append(findings, s.onHost([]string{n.Name}, Error, "duplicate-host", fmt.Sprintf("%s and %s are one machine.", earlier.Name, n.Name), "Give each machine one entry."))
+				reported, findings = true, append(findings, s.onHost([]string{n.Name}, Error, "duplicate-host",
+					fmt.Sprintf("%s and %s are one machine.", earlier.Name, n.Name), "Give each machine one entry."))
 			default:
-				finding := s.onHost([]string{n.Name}, Error, "cloned-identity", fmt.Sprintf("%s has the %s of %s. It is a clone, and the two would be mistaken for each other.", n.Name, id.what, earlier.Name), id.fix)
+				finding := s.onHost([]string{n.Name}, Error, "cloned-identity",
+					fmt.Sprintf("%s has the %s of %s. It is a clone, and the two would be mistaken for each other.", n.Name, id.what, earlier.Name), id.fix)
 				finding.Command = id.command
 				reported, findings = true, append(findings, finding)
 			}

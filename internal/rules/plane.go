@@ -50,7 +50,8 @@ func etcdDown(s Site) (findings Findings) {
 	down := slices.Concat(stopped, lost)
 	switch {
 	case s.Live == nil && len(s.Planes) > 0 && len(down) > 0 && 2*(len(members)-len(down)) <= len(members):
-		return Findings{place{subject: "etcd"}.finding(Error, "etcd-member-dead", fmt.Sprintf("etcd has lost its quorum: it does not run on %s, which is %d of %d members.%s", some(down, 5), len(down), len(members), evidence),
+		return Findings{place{subject: "etcd"}.finding(Error, "etcd-member-dead",
+			fmt.Sprintf("etcd has lost its quorum: it does not run on %s, which is %d of %d members.%s", some(down, 5), len(down), len(members), evidence),
 			"Bring those hosts and their etcd back with their disks, or run 'slipway restore' with a backup.")}
 	case len(stopped) > 0:
 		return Findings{s.onHost(stopped, Error, "etcd-member-dead", fmt.Sprintf("etcd does not run on %s.%s", some(stopped, 5), evidence), etcdFix)}
@@ -76,12 +77,15 @@ func apiDown(s Site) (findings Findings) {
 		case !n.Facts.Kubelet.Active:
 			causes.add(cause{"the kubelet does not run", "Start it, and mend what its journal names.", "systemctl start kubelet"}, plane)
 		case !plane.HasManifest:
-			causes.add(cause{"/etc/kubernetes/manifests/kube-apiserver.yaml is missing", "Put it back, or make it again with 'kubeadm init phase control-plane apiserver'.", ""}, plane)
+			causes.add(cause{"/etc/kubernetes/manifests/kube-apiserver.yaml is missing",
+				"Put it back, or make it again with 'kubeadm init phase control-plane apiserver'.", ""}, plane)
 		case takenByService(plane, n.Address):
-			causes.add(cause{"a LoadBalancer Service has taken the host's own address", "Remove the Service's rules by hand, and while the API answers, delete that Service and move its pool off the hosts' addresses.",
+			causes.add(cause{"a LoadBalancer Service has taken the host's own address",
+				"Remove the Service's rules by hand, and while the API answers, delete that Service and move its pool off the hosts' addresses.",
 				"iptables-save -t nat | grep -v 'loadbalancer IP' | iptables-restore"}, plane)
 		default:
-			causes.add(cause{"it does not answer, or is not ready", "Mend what the log names, in /etc/kubernetes/manifests. The kubelet then starts the pod again.", ""}, plane)
+			causes.add(cause{"it does not answer, or is not ready",
+				"Mend what the log names, in /etc/kubernetes/manifests. The kubelet then starts the pod again.", ""}, plane)
 		}
 	}
 	for c, planes := range causes.all {
@@ -89,7 +93,8 @@ func apiDown(s Site) (findings Findings) {
 		for _, plane := range planes {
 			hosts = append(hosts, plane.Host)
 		}
-		finding := s.onHost(hosts, Error, "api-unreachable", strings.TrimSpace(fmt.Sprintf("The API server on %s is down: %s.\nOn %s: %s\n%s", some(hosts, 5), c.says, hosts[0], planes[0].Error, planes[0].Evidence)), c.fix)
+		finding := s.onHost(hosts, Error, "api-unreachable", strings.TrimSpace(fmt.Sprintf("The API server on %s is down: %s.\nOn %s: %s\n%s",
+			some(hosts, 5), c.says, hosts[0], planes[0].Error, planes[0].Evidence)), c.fix)
 		finding.Command = c.command
 		for _, host := range hosts {
 			finding.stops = append(finding.stops, staticPods(host)...)
@@ -120,11 +125,13 @@ func endpointDown(s Site) Findings {
 		return nil
 	}
 	plane := s.Cluster.ControlPlane
-	finding := At(s.File, Error, "api-unreachable", "controlPlane.endpoint", fmt.Sprintf("%s cannot connect to the endpoint %s.", some(hosts, 6), plane.Endpoint),
+	finding := At(s.File, Error, "api-unreachable", "controlPlane.endpoint",
+		fmt.Sprintf("%s cannot connect to the endpoint %s.", some(hosts, 6), plane.Endpoint),
 		"Check the balancer or the VIP's holder, and the firewalls on the way.")
 	if plane.VIPAddress.IsValid() && len(s.vipHolders()) == 0 {
 		finding.Message = fmt.Sprintf("Nobody holds the VIP %s, so nodes and clients cannot reach the API.", plane.VIPAddress)
-		finding.Fix = fmt.Sprintf("On a control-plane host, read the log of %s with crictl, and check its pod in /etc/kubernetes/manifests. apply puts back one that is missing.", plane.VIP)
+		finding.Fix = fmt.Sprintf("On a control-plane host, read the log of %s with crictl, and check its pod in /etc/kubernetes/manifests. "+
+			"apply puts back one that is missing.", plane.VIP)
 	}
 	return Findings{finding}
 }

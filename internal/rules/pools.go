@@ -57,9 +57,11 @@ func poolNotAdvertised(in Input) (findings Findings) {
 	names := in.filePools()
 	for _, pool := range manifest.Pools(in.Objects) {
 		if !pool.Advertised && !slices.Contains(in.filePools(), pool.GetName()) {
-			finding := about(pool.Object, Error, "pool-not-advertised", "Nothing advertises the pool, so its Services get addresses that nobody can reach.", "Add an L2Advertisement that names it.")
+			finding := about(pool.Object, Error, "pool-not-advertised", "Nothing advertises the pool, so its Services get addresses that nobody can reach.",
+				"Add an L2Advertisement that names it.")
 			if in.Live != nil {
-				finding = finding.run("kubectl create -f - <<'END'\n{apiVersion: metallb.io/v1beta1, kind: L2Advertisement, metadata: {name: %[1]q, namespace: %[2]q}, spec: {ipAddressPools: [%[1]q]}}\nEND", pool.GetName(), pool.GetNamespace())
+				finding = finding.run("kubectl create -f - <<'END'\n{apiVersion: metallb.io/v1beta1, kind: L2Advertisement, metadata: {name: %[1]q, "+
+					"namespace: %[2]q}, spec: {ipAddressPools: [%[1]q]}}\nEND", pool.GetName(), pool.GetNamespace())
 			}
 			findings = append(findings, finding)
 		}
@@ -84,7 +86,8 @@ func poolExhausted(s Site) (findings Findings) {
 		if !ok || service.Spec.Type != corev1.ServiceTypeLoadBalancer || len(service.Status.LoadBalancer.Ingress) > 0 {
 			continue
 		}
-		finding := about(object, Error, "pool-exhausted", "It has no address, and every address of the pools is in use.", "Make a pool larger, or delete a Service that is no longer needed.")
+		finding := about(object, Error, "pool-exhausted", "It has no address, and every address of the pools is in use.",
+			"Make a pool larger, or delete a Service that is no longer needed.")
 		switch {
 		case (free || len(pools) == 0) && s.Now.Sub(service.CreationTimestamp.Time) < time.Minute:
 			// Another kind of load balancer may be at work, and takes its time.
@@ -92,7 +95,8 @@ func poolExhausted(s Site) (findings Findings) {
 		case len(pools) == 0:
 			finding.Message, finding.Fix = "It has no address, and the cluster has no pool to take one from.", "Add a pool, or make it a NodePort Service."
 		case free:
-			finding.Message, finding.Fix = "It has no address, although a pool has a free one.", "Check the address or pool that it asks for, and that MetalLB's controller runs."
+			finding.Message, finding.Fix = "It has no address, although a pool has a free one.",
+				"Check the address or pool that it asks for, and that MetalLB's controller runs."
 		}
 		findings = append(findings, finding)
 	}
@@ -106,12 +110,16 @@ func noAnnouncer(s Site) Findings {
 		return !excluded
 	}
 	ignoresLabel := func(set *appsv1.DaemonSet) bool {
-		return slices.ContainsFunc(set.Spec.Template.Spec.Containers[0].Args, func(arg string) bool { return strings.TrimSuffix(arg, "=true") == "--ignore-exclude-lb" })
+		return slices.ContainsFunc(set.Spec.Template.Spec.Containers[0].Args, func(arg string) bool {
+			return strings.TrimSuffix(arg, "=true") == "--ignore-exclude-lb"
+		})
 	}
-	if len(manifest.Pools(s.Objects)) == 0 || len(nodes) == 0 || slices.ContainsFunc(nodes, included) || slices.ContainsFunc(facts.Typed[*appsv1.DaemonSet](s.Objects), ignoresLabel) {
+	if len(manifest.Pools(s.Objects)) == 0 || len(nodes) == 0 || slices.ContainsFunc(nodes, included) ||
+		slices.ContainsFunc(facts.Typed[*appsv1.DaemonSet](s.Objects), ignoresLabel) {
 		return nil
 	}
-	return Findings{place{subject: "the nodes"}.finding(Error, "no-announcer", "Every node has the label "+corev1.LabelNodeExcludeBalancers+", so none announces the pools' addresses.",
+	return Findings{place{subject: "the nodes"}.finding(Error, "no-announcer",
+		"Every node has the label "+corev1.LabelNodeExcludeBalancers+", so none announces the pools' addresses.",
 		"Remove it from the nodes that run workloads.").run("kubectl label nodes --all %s-", corev1.LabelNodeExcludeBalancers)}
 }
 
@@ -120,6 +128,8 @@ func strictARPOff(s Site) Findings {
 		return nil
 	}
 	return Findings{place{subject: "ConfigMap kube-system/kube-proxy"}.finding(Error, "strict-arp-off",
-		"kube-proxy uses IPVS without strictARP, so every node answers ARP for the layer-2 pools' addresses.", "Set ipvs.strictARP to true, and restart kube-proxy.").
-		run("kubectl -n kube-system get configmap kube-proxy -o yaml | sed 's/strictARP: false/strictARP: true/' | kubectl replace -f - && kubectl -n kube-system rollout restart daemonset kube-proxy")}
+		"kube-proxy uses IPVS without strictARP, so every node answers ARP for the layer-2 pools' addresses.",
+		"Set ipvs.strictARP to true, and restart kube-proxy.").
+		run("kubectl -n kube-system get configmap kube-proxy -o yaml | sed 's/strictARP: false/strictARP: true/' | kubectl replace -f - && " +
+			"kubectl -n kube-system rollout restart daemonset kube-proxy")}
 }

@@ -36,7 +36,8 @@ func definedTwice(in Input) (findings Findings) {
 			first[key] = object
 		} else if !manifest.Same(earlier, object) {
 			findings = append(findings, about(object, Error, "invalid-value",
-				fmt.Sprintf("The object is defined differently at %s:%d.", earlier.File, earlier.Line), "Keep one definition. For a base and its overlays, list only the overlay under manifests."))
+				fmt.Sprintf("The object is defined differently at %s:%d.", earlier.File, earlier.Line),
+				"Keep one definition. For a base and its overlays, list only the overlay under manifests."))
 		}
 	}
 	return findings
@@ -76,7 +77,8 @@ func referenceMissing(in Input) (findings Findings) {
 
 func (in Input) namespaceMissing(object manifest.Object) Finding {
 	if in.Path == "" {
-		return about(object, Info, "reference-missing", fmt.Sprintf("No manifest defines the Namespace %s.", object.GetNamespace()), "Make sure that the cluster has it, or add a Namespace object.")
+		return about(object, Info, "reference-missing", fmt.Sprintf("No manifest defines the Namespace %s.", object.GetNamespace()),
+			"Make sure that the cluster has it, or add a Namespace object.")
 	}
 	return about(object, Warning, "reference-missing", fmt.Sprintf("No manifest defines the Namespace %s, so apply creates it.", object.GetNamespace()),
 		"If the name is right, nothing needs to change. Add a Namespace object to say so.")
@@ -98,7 +100,8 @@ func (in Input) absent() (Severity, string) {
 func (in Input) missing(object manifest.Object, needed reference) Finding {
 	severity, which := in.absent()
 	// Without a pull secret, public images still come.
-	if pod := object.Pod(); pod != nil && needed.kind == "Secret" && slices.Contains(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: needed.name}) {
+	if pod := object.Pod(); pod != nil && needed.kind == "Secret" &&
+		slices.Contains(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: needed.name}) {
 		severity = Warning
 	}
 	return about(object, severity, "reference-missing", fmt.Sprintf("It needs the %s %s/%s, %s.", needed.kind, needed.namespace, needed.name, which),

@@ -64,16 +64,19 @@ func (in Input) selectsNothing(service manifest.Object, selector labels.Set, ind
 			continue
 		}
 		finding := about(service, Error, "selector-matches-nothing",
-			fmt.Sprintf("The selector has %s, but the pods of %s have %s.", wanted, manifest.Title(workload.Unstructured), actual), fmt.Sprintf("Change the selector to %s.", actual))
+			fmt.Sprintf("The selector has %s, but the pods of %s have %s.", wanted, manifest.Title(workload.Unstructured), actual),
+			fmt.Sprintf("Change the selector to %s.", actual))
 		if in.Live == nil {
 			return finding
 		}
 		corrected := maps.Clone(selector)
 		maps.DeleteFunc(corrected, func(key, _ string) bool { return wanted.Has(key) })
 		text, _ := json.Marshal(labels.Merge(corrected, actual)) // the API admits no quote in a label
-		return finding.run(`kubectl -n %s patch service %s --type=json -p '[{"op":"replace","path":"/spec/selector","value":%s}]'`, service.GetNamespace(), service.GetName(), text)
+		return finding.run(`kubectl -n %s patch service %s --type=json -p '[{"op":"replace","path":"/spec/selector","value":%s}]'`,
+			service.GetNamespace(), service.GetName(), text)
 	}
-	return about(service, Warning, "selector-matches-nothing", fmt.Sprintf("No pod or workload in the namespace %s has the labels %s.", namespaceOf(service), selector),
+	return about(service, Warning, "selector-matches-nothing",
+		fmt.Sprintf("No pod or workload in the namespace %s has the labels %s.", namespaceOf(service), selector),
 		"Correct the selector or the namespace, unless something else makes these pods.")
 }
 

@@ -31,7 +31,8 @@ func OnPatchesFor(file *spec.File, version spec.Version) Findings {
 
 func onProblems(file *spec.File, problems []spec.Problem) (findings Findings) {
 	for _, problem := range problems {
-		findings = append(findings, place{problem.Subject, file.Path, problem.Line}.finding(Error, FormRule(problem.UnknownField), problem.Message, problem.Fix))
+		findings = append(findings, place{problem.Subject, file.Path, problem.Line}.finding(Error, FormRule(problem.UnknownField),
+			problem.Message, problem.Fix))
 	}
 	return findings
 }

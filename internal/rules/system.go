@@ -16,7 +16,9 @@ import (
 )
 
 // oldestReleases are by os-release's ID. A Linux that is not listed is let through.
-var oldestReleases = map[string]string{"debian": "12", "raspbian": "12", "ubuntu": "22.04", "rhel": "9", "rocky": "9", "almalinux": "9", "centos": "9", "opensuse-leap": "15.6"}
+var oldestReleases = map[string]string{
+	"debian": "12", "raspbian": "12", "ubuntu": "22.04", "rhel": "9", "rocky": "9", "almalinux": "9", "centos": "9", "opensuse-leap": "15.6",
+}
 
 const supportedSystems = "Debian 12, Ubuntu 22.04, RHEL, Rocky or Alma 9, openSUSE Leap 15.6, or a later one, on x86_64 or aarch64"
 
@@ -66,7 +68,8 @@ func resourcesLow(_ Site, n model.Node) verdict {
 	}
 	for _, disk := range n.Facts.Disks {
 		if disk.FreeBytes < room {
-			return fault("Free some space there, or give it a larger disk.", "%s has %d MiB free, and needs %d", disk.Folder, disk.FreeBytes/mebibyte, room/mebibyte)
+			return fault("Free some space there, or give it a larger disk.", "%s has %d MiB free, and needs %d",
+				disk.Folder, disk.FreeBytes/mebibyte, room/mebibyte)
 		}
 		// Below 5% the kubelet evicts pods.
 		if disk.FreeInodes < disk.Inodes/20 {
@@ -80,7 +83,8 @@ func cgroupV1(s Site, n model.Node) verdict {
 	if n.Facts.CgroupV2 || !s.Cluster.Version.AtLeast(1, 35) || n.Facts.KubeletAllowsCgroupV1 && !s.Mending {
 		return verdict{}
 	}
-	return fault("Boot with systemd.unified_cgroup_hierarchy=1, or add cgroup-v1 to waive.", "the kernel has cgroup v1, on which the kubelet of Kubernetes %s refuses to start", s.Cluster.Version)
+	return fault("Boot with systemd.unified_cgroup_hierarchy=1, or add cgroup-v1 to waive.",
+		"the kernel has cgroup v1, on which the kubelet of Kubernetes %s refuses to start", s.Cluster.Version)
 }
 
 func swapEnabled(s Site, n model.Node) verdict {
@@ -92,7 +96,8 @@ func swapEnabled(s Site, n model.Node) verdict {
 	case slices.ContainsFunc(n.Facts.SwapAtBoot, func(source string) bool {
 		return strings.HasSuffix(source, "fstab") || !n.Facts.KubeletStopsSwap && !n.Facts.SharedKernel
 	}):
-		return fault(fix, "swap returns at the next boot (%s), and the kubelet does not start with it", some(n.Facts.SwapAtBoot, 3)).by(command).mendable().mild()
+		return fault(fix, "swap returns at the next boot (%s), and the kubelet does not start with it",
+			some(n.Facts.SwapAtBoot, 3)).by(command).mendable().mild()
 	}
 	return verdict{}
 }
@@ -110,11 +115,13 @@ func kernelFeatureMissing(s Site, n model.Node) verdict {
 	}
 	switch {
 	case n.Facts.Features["memory"] == facts.Missing:
-		return fault("Add 'cgroup_enable=memory cgroup_memory=1' to the kernel's command line (cmdline.txt on a Raspberry Pi), and reboot.", "the memory cgroup is off")
+		return fault("Add 'cgroup_enable=memory cgroup_memory=1' to the kernel's command line (cmdline.txt on a Raspberry Pi), and reboot.",
+			"the memory cgroup is off")
 	case len(missing) > 0 && n.Facts.SharedKernel:
 		return fault("Load that on the machine that runs this container.", "the kernel lacks %s", some(missing, 4))
 	case len(missing) > 0 && n.Facts.LacksExtraModules() && !n.Adopted:
-		return fault("Install kernel-modules-extra for the running kernel.", "the kernel lacks %s", some(missing, 4)).by(`dnf -y install "kernel-modules-extra-$(uname -r)"`).mendable()
+		return fault("Install kernel-modules-extra for the running kernel.", "the kernel lacks %s",
+			some(missing, 4)).by(`dnf -y install "kernel-modules-extra-$(uname -r)"`).mendable()
 	case len(missing) > 0:
 		return fault("Install the kernel's modules, such as linux-modules-extra or kernel-modules-extra.", "the kernel lacks %s", some(missing, 4))
 	case len(loadable) > 0:
@@ -127,11 +134,13 @@ func kernelFeatureMissing(s Site, n model.Node) verdict {
 func forwardingOff(s Site, n model.Node) verdict {
 	const fix = "Set that to 1, now and at boot."
 	command := func(names []string) string {
-		return fmt.Sprintf("printf '%%s = 1\\n' %s >>/etc/sysctl.d/zzz-kubernetes.conf && sysctl --load=/etc/sysctl.d/zzz-kubernetes.conf", strings.Join(names, " "))
+		return fmt.Sprintf("printf '%%s = 1\\n' %s >>/etc/sysctl.d/zzz-kubernetes.conf && sysctl --load=/etc/sysctl.d/zzz-kubernetes.conf",
+			strings.Join(names, " "))
 	}
 	// With nftables, nobody adds the rules to iptables that let pods' traffic past that policy.
 	if n.Facts.DropsForwarded && s.Cluster.Network.ProxyMode == spec.ProxyNFTables {
-		return fault(`Use 'proxyMode: iptables', or set "ip-forward-no-drop": true in /etc/docker/daemon.json and reboot.`, "Docker has iptables drop what is forwarded, and so pods' traffic")
+		return fault(`Use 'proxyMode: iptables', or set "ip-forward-no-drop": true in /etc/docker/daemon.json and reboot.`,
+			"Docker has iptables drop what is forwarded, and so pods' traffic")
 	}
 	// Pod networks with no bridge need no bridge filtering.
 	needless := func(name string) bool {
@@ -153,7 +162,8 @@ func runtimeMisconfigured(s Site, n model.Node) verdict {
 		driver = "systemd"
 	}
 	switch kubelet := cmp.Or(n.Facts.KubeletDriver, "systemd"); {
-	case s.Path != "" && !s.Cluster.Traits.EmbeddedRuntime && !n.Adopted && n.Facts.RuntimeUnit.Foreign && cmp.Or(n.Facts.RuntimeUnit.Config(), config) != config:
+	case s.Path != "" && !s.Cluster.Traits.EmbeddedRuntime && !n.Adopted && n.Facts.RuntimeUnit.Foreign &&
+		cmp.Or(n.Facts.RuntimeUnit.Config(), config) != config:
 		return fault("Move that file to "+config+", take the flag out of the unit, and restart containerd.",
 			"containerd's unit names the configuration %s, and the node's settings go to %s", n.Facts.RuntimeUnit.Config(), config)
 	case !n.Facts.HasRuntimeConfig || s.Cluster.Traits.EmbeddedRuntime:
@@ -176,7 +186,8 @@ func runtimeProxy(s Site, n model.Node) verdict {
 		exceptions = n.Facts.OwnNoProxy
 	}
 	if gaps := s.Cluster.ProxyGaps(exceptions); len(gaps) > 0 {
-		return fault("Add those to NO_PROXY in containerd's unit, and restart it.", "containerd has a proxy, and no exception for %s", some(gaps, 8)).mendable().mild()
+		return fault("Add those to NO_PROXY in containerd's unit, and restart it.", "containerd has a proxy, and no exception for %s",
+			some(gaps, 8)).mendable().mild()
 	}
 	return verdict{}
 }
@@ -191,7 +202,8 @@ func cniProgramMissing(s Site, n model.Node) verdict {
 	if !n.Joined || len(missing) == 0 || s.Mending {
 		return verdict{}
 	}
-	return fault("Put it back from the CNI plugins' release. On a cluster of Slipway's, apply does that.", "/opt/cni/bin lacks %s, so no new pod starts", some(missing, 4))
+	return fault("Put it back from the CNI plugins' release. On a cluster of Slipway's, apply does that.",
+		"/opt/cni/bin lacks %s, so no new pod starts", some(missing, 4))
 }
 
 func leftoverNetwork(s Site, n model.Node) verdict {
@@ -213,7 +225,8 @@ func leftoverNetwork(s Site, n model.Node) verdict {
 	if len(traces) == 0 {
 		return verdict{}
 	}
-	return fault("If no cluster uses it any more, remove it. 'kubeadm reset' does not.", "another cluster's pod network is left: %s", some(traces, 4)).by(strings.Join(commands, "; "))
+	return fault("If no cluster uses it any more, remove it. 'kubeadm reset' does not.", "another cluster's pod network is left: %s",
+		some(traces, 4)).by(strings.Join(commands, "; "))
 }
 
 func snapshotStale(s Site, n model.Node) verdict {
@@ -222,7 +235,8 @@ func snapshotStale(s Site, n model.Node) verdict {
 	case last.IsZero():
 		return fault("Run apply.", "no snapshots of etcd are scheduled").mendable().mild()
 	case s.Now.Sub(last) > 2*every:
-		return fault("Read 'journalctl --unit slipway-snapshot' there, and check that its timer runs.", "no snapshot of etcd has been taken since %s UTC, and the file asks for one every %s",
+		return fault("Read 'journalctl --unit slipway-snapshot' there, and check that its timer runs.",
+			"no snapshot of etcd has been taken since %s UTC, and the file asks for one every %s",
 			last.UTC().Format(time.DateTime), every).by("systemctl restart slipway-snapshot.timer slipway-snapshot.service").mild()
 	}
 	return verdict{}

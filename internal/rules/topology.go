@@ -12,7 +12,8 @@ func duplicateHost(in Input) (findings Findings) {
 	names, addresses, logins := map[string]int{}, map[netip.Addr]int{}, map[spec.SSH]int{}
 	report := func(index int, field, what string, first int) {
 		findings = append(findings, At(in.File, Error, "duplicate-host", HostSubject(index, field),
-			fmt.Sprintf("%s is also that of the host on line %d.", what, in.Line(HostSubject(first, field))), "Give each machine one entry, with a name and an address of its own."))
+			fmt.Sprintf("%s is also that of the host on line %d.", what, in.Line(HostSubject(first, field))),
+			"Give each machine one entry, with a name and an address of its own."))
 	}
 	for i, host := range in.Hosts {
 		if first, taken := names[host.Name]; taken && host.Name != "" {
@@ -39,7 +40,8 @@ func noControlPlane(in Input) Findings {
 	if !in.rolesKnown() || slices.ContainsFunc(in.ControlPlanes(), func(h spec.Host) bool { return h.OS == spec.Linux }) {
 		return nil
 	}
-	return Findings{At(in.File, Error, "no-control-plane", "hosts", "No Linux host has the role control-plane.", "Give one, three or five Linux hosts 'role: control-plane'.")}
+	return Findings{At(in.File, Error, "no-control-plane", "hosts", "No Linux host has the role control-plane.",
+		"Give one, three or five Linux hosts 'role: control-plane'.")}
 }
 
 func evenControlPlane(in Input) Findings {
@@ -64,16 +66,20 @@ func endpointRequired(in Input) Findings {
 	if len(members) == 0 || in.Has(subject) && plane.Endpoint.Host == "" {
 		return nil
 	}
-	fix := "Set controlPlane.endpoint to an unused address on the hosts' network" + in.layout().suggestAddresses(members[0].Address, 1) + ", or to the name of your own balancer."
+	fix := "Set controlPlane.endpoint to an unused address on the hosts' network" + in.layout().suggestAddresses(members[0].Address, 1) +
+		", or to the name of your own balancer."
 	isMember := slices.ContainsFunc(members, func(h spec.Host) bool { return h.Address.IsValid() && h.Address == plane.Endpoint.Address() })
 	switch {
 	case len(members) > 1 && plane.Endpoint.Host == "":
-		return Findings{At(in.File, Error, "endpoint-required", subject, fmt.Sprintf("The %d control-plane hosts have no endpoint that outlives any one of them.", len(members)), fix)}
+		return Findings{At(in.File, Error, "endpoint-required", subject,
+			fmt.Sprintf("The %d control-plane hosts have no endpoint that outlives any one of them.", len(members)), fix)}
 	case len(members) > 1 && isMember && plane.VIP == spec.VIPNone:
 		// Kubespray's clusters are so, with a proxy on each node.
-		return Findings{At(in.File, map[bool]Severity{false: Error, true: Warning}[in.Adopt], "endpoint-required", subject, fmt.Sprintf("The endpoint %s is one control-plane host's own address, and would fail with it.", plane.Endpoint.Host), fix)}
+		return Findings{At(in.File, map[bool]Severity{false: Error, true: Warning}[in.Adopt], "endpoint-required", subject,
+			fmt.Sprintf("The endpoint %s is one control-plane host's own address, and would fail with it.", plane.Endpoint.Host), fix)}
 	case plane.VIP != spec.VIPNone && !plane.VIPAddress.IsValid() && !in.Has("controlPlane.vipAddress"):
-		return Findings{At(in.File, Error, "endpoint-required", "controlPlane.vip", fmt.Sprintf("%s needs an address to hold, and the endpoint is a name.", plane.VIP),
+		return Findings{At(in.File, Error, "endpoint-required", "controlPlane.vip",
+			fmt.Sprintf("%s needs an address to hold, and the endpoint is a name.", plane.VIP),
 			"Set controlPlane.vipAddress to the address that the name resolves to.")}
 	}
 	return nil
@@ -90,7 +96,8 @@ func bgpPeerTwice(in Input) (findings Findings) {
 	for i, peer := range in.LoadBalancer.BGP.Peers {
 		if calico[peer.Address] {
 			findings = append(findings, At(in.File, Error, "bgp-peer-twice", fmt.Sprintf("loadBalancer.bgp.peers[%d].address", i),
-				fmt.Sprintf("Calico and MetalLB would both peer with %s from each node's address, and a router keeps one session for an address.", peer.Address),
+				fmt.Sprintf("Calico and MetalLB would both peer with %s from each node's address, and a router keeps one session for an address.",
+					peer.Address),
 				"Keep the router in only one of network.calico.bgp.peers and loadBalancer.bgp.peers."))
 		}
 	}

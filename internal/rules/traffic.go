@@ -30,7 +30,8 @@ func portBlocked(s Site) (findings Findings) {
 	var blocked grouping[key, facts.Pair]
 	for _, entry := range s.Traffic.Blocked {
 		// The tunnel's port is tried through the pod network, so that says nothing where it is gone or is being set up anew.
-		if tunnel, ok := s.Cluster.Tunnel(); ok && entry.Port == tunnel.String() && (s.lacksPodNetwork() || s.hasLostNode(nodes[entry.From]) || s.hasLostNode(nodes[entry.To])) {
+		if tunnel, ok := s.Cluster.Tunnel(); ok && entry.Port == tunnel.String() &&
+			(s.lacksPodNetwork() || s.hasLostNode(nodes[entry.From]) || s.hasLostNode(nodes[entry.To])) {
 			continue
 		}
 		k := key{port: entry.Port}
@@ -42,7 +43,8 @@ func portBlocked(s Site) (findings Findings) {
 	slices.SortFunc(blocked.keys, func(a, b key) int { return slices.Compare([]string{a.port, a.firewall}, []string{b.port, b.firewall}) })
 	for k, pairs := range blocked.all {
 		text, hosts := describe(pairs)
-		finding := s.onHost(hosts, Error, "port-blocked", fmt.Sprintf("%s is blocked %s.", k.port, text), "Open it in the firewalls on those hosts and between them. 'nft list ruleset' shows a host's own.")
+		finding := s.onHost(hosts, Error, "port-blocked", fmt.Sprintf("%s is blocked %s.", k.port, text),
+			"Open it in the firewalls on those hosts and between them. 'nft list ruleset' shows a host's own.")
 		if k.firewall != "" {
 			finding.Fix = "Open " + k.firewall + " to the other nodes."
 			finding = s.mended(finding, nodes[pairs[0].To].Joined)
@@ -63,7 +65,8 @@ func mtuMismatch(s Site) (findings Findings) {
 		finding := s.onHost(hosts, Error, "mtu-mismatch", fmt.Sprintf("Packets of %d bytes are lost %s, and those of %d pass.", sizes[0], text, sizes[1]),
 			fmt.Sprintf("Raise the MTU of the switch, bridge or tunnel between them to %d, or set the hosts' links to %d.", sizes[0], sizes[1]))
 		if sizes[0] == 0 {
-			finding.Message, finding.Fix = fmt.Sprintf("Small packets pass between pods %s, and full-size ones are lost.", text), "Give every link between those nodes the same MTU."
+			finding.Message, finding.Fix = fmt.Sprintf("Small packets pass between pods %s, and full-size ones are lost.", text),
+				"Give every link between those nodes the same MTU."
 		}
 		findings = append(findings, finding)
 	}
@@ -97,7 +100,8 @@ func smallLinks(s Site) (findings Findings) {
 		}
 	}
 	for k, hosts := range small.all {
-		finding := s.onHost(hosts, Error, "mtu-mismatch", fmt.Sprintf("On %s, %s has an MTU of %d, and the pod network sends packets of %d bytes.", some(hosts, 6), k.link, k.mtu, needed),
+		finding := s.onHost(hosts, Error, "mtu-mismatch",
+			fmt.Sprintf("On %s, %s has an MTU of %d, and the pod network sends packets of %d bytes.", some(hosts, 6), k.link, k.mtu, needed),
 			"Give the links one MTU, also in the host's network settings.").run("ip link set dev %s mtu %d", host.Quote(k.link), needed)
 		if _, tunnelled := s.Cluster.Tunnel(); !running {
 			finding.Message = fmt.Sprintf("On %s, %s has an MTU of %d, and other nodes have %d.", some(hosts, 6), k.link, k.mtu, needed)
@@ -116,7 +120,8 @@ func overlayBroken(s Site) Findings {
 	}
 	text, hosts := describe(s.Traffic.Overlay)
 	return Findings{s.onHost(hosts, Error, "overlay-broken", "TCP between pods does not pass "+text+".",
-		"Check that no firewall drops the pod network's port (UDP 8472 or 4789 for VXLAN) or forwarded packets, and restart the pod network's pod on those nodes. "+
+		"Check that no firewall drops the pod network's port (UDP 8472 or 4789 for VXLAN) or forwarded packets, "+
+			"and restart the pod network's pod on those nodes. "+
 			"If ping works between such pods, turn checksum offload off with 'ethtool -K DEVICE tx-checksum-ip-generic off' on the VXLAN device.")}
 }
 
@@ -163,7 +168,8 @@ const diskFix = "Put etcd's data folder on an SSD that nothing else keeps busy."
 func slowDisk(s Site) (findings Findings) {
 	for _, name := range slices.Sorted(maps.Keys(s.Traffic.Fsync)) {
 		if took := s.Traffic.Fsync[name]; took > facts.FsyncLimit {
-			findings = append(findings, s.onHost([]string{name}, Warning, "slow-etcd-disk", fmt.Sprintf("A synced write on %s takes %s, and etcd wants less than %s.", name, took.Round(time.Millisecond), facts.FsyncLimit), diskFix))
+			findings = append(findings, s.onHost([]string{name}, Warning, "slow-etcd-disk",
+				fmt.Sprintf("A synced write on %s takes %s, and etcd wants less than %s.", name, took.Round(time.Millisecond), facts.FsyncLimit), diskFix))
 		}
 	}
 	return findings

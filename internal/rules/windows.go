@@ -26,7 +26,8 @@ func windowsUnsupported(in Input) (findings Findings) {
 		}
 		for _, field := range []string{"system", "local"} {
 			if in.Has(HostSubject(i, field)) {
-				findings = append(findings, At(in.File, Error, "windows-unsupported", HostSubject(i, field), fmt.Sprintf("%.63s runs Windows, and %s is only for Linux.", host.Name, field), "Take it out of the host's entry."))
+				findings = append(findings, At(in.File, Error, "windows-unsupported", HostSubject(i, field),
+					fmt.Sprintf("%.63s runs Windows, and %s is only for Linux.", host.Name, field), "Take it out of the host's entry."))
 			}
 		}
 	}
@@ -61,11 +62,13 @@ func windowsVXLAN(in Input) (findings Findings) {
 	}
 	if flannel.VNI < spec.WindowsMinVNI {
 		findings = append(findings, At(in.File, Error, "windows-vxlan", "network.flannel.vni",
-			fmt.Sprintf("Windows needs a VNI of %d or more on every node, and the file sets %d.", spec.WindowsMinVNI, flannel.VNI), "Remove vni; Slipway then picks the right one."))
+			fmt.Sprintf("Windows needs a VNI of %d or more on every node, and the file sets %d.", spec.WindowsMinVNI, flannel.VNI),
+			"Remove vni; Slipway then picks the right one."))
 	}
 	if flannel.Port != spec.WindowsVXLANPort {
 		findings = append(findings, At(in.File, Error, "windows-vxlan", "network.flannel.port",
-			fmt.Sprintf("Windows speaks VXLAN only on UDP %d, and the file sets %d.", spec.WindowsVXLANPort, flannel.Port), "Remove port; Slipway then picks the right one."))
+			fmt.Sprintf("Windows speaks VXLAN only on UDP %d, and the file sets %d.", spec.WindowsVXLANPort, flannel.Port),
+			"Remove port; Slipway then picks the right one."))
 	}
 	return findings
 }

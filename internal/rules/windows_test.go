@@ -38,7 +38,8 @@ func TestWindowsHosts(t *testing.T) {
 		n.OS, n.Facts = spec.Windows, facts.PlainWindows(n.Name, netip.PrefixFrom(n.Address, 24))
 		n.Facts.Windows.Networks = []facts.HNSNetwork{{Name: "Calico"}}
 		for _, name := range []string{"kubelet", "kube-proxy"} {
-			n.Facts.Windows.Services = append(n.Facts.Windows.Services, facts.WindowsService{Name: name, Command: `"C:\k\slipway-service.exe" ` + name, Running: true})
+			n.Facts.Windows.Services = append(n.Facts.Windows.Services,
+				facts.WindowsService{Name: name, Command: `"C:\k\slipway-service.exe" ` + name, Running: true})
 		}
 		plant(n)
 		expectAtMost(t, OnSite(s).Findings, want)
@@ -78,7 +79,8 @@ func expectAtMost(t *testing.T, findings Findings, want string) {
 func TestWindowsNodes(t *testing.T) {
 	daemon := func(name string, selector map[string]string) *appsv1.DaemonSet {
 		pod := corev1.PodSpec{NodeSelector: selector, Containers: []corev1.Container{{}}}
-		return &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "team0", Name: name}, Spec: appsv1.DaemonSetSpec{Template: corev1.PodTemplateSpec{Spec: pod}}}
+		return &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Namespace: "team0", Name: name},
+			Spec: appsv1.DaemonSetSpec{Template: corev1.PodTemplateSpec{Spec: pod}}}
 	}
 	onWindows := func(s *Site) *corev1.Pod {
 		pod := lastPod(s)
@@ -87,9 +89,13 @@ func TestWindowsNodes(t *testing.T) {
 	}
 	for want, plant := range map[string]func(s *Site, node *corev1.Node, affinity *unstructured.Unstructured){
 		"": func(s *Site, _ *corev1.Node, _ *unstructured.Unstructured) { onWindows(s).Status.PodIP = "10.0.3.4" },
-		"error windows-calico-affinity: addresses of n3": func(_ *Site, _ *corev1.Node, affinity *unstructured.Unstructured) { delete(affinity.Object, "spec") },
-		"error windows-networking-missing: Calico has":   func(_ *Site, node *corev1.Node, _ *unstructured.Unstructured) { node.Annotations = nil },
-		"error windows-pod-range: has 172.20.0.4":        func(s *Site, _ *corev1.Node, _ *unstructured.Unstructured) { onWindows(s).Status.PodIP = "172.20.0.4" },
+		"error windows-calico-affinity: addresses of n3": func(_ *Site, _ *corev1.Node, affinity *unstructured.Unstructured) {
+			delete(affinity.Object, "spec")
+		},
+		"error windows-networking-missing: Calico has": func(_ *Site, node *corev1.Node, _ *unstructured.Unstructured) { node.Annotations = nil },
+		"error windows-pod-range: has 172.20.0.4": func(s *Site, _ *corev1.Node, _ *unstructured.Unstructured) {
+			onWindows(s).Status.PodIP = "172.20.0.4"
+		},
 		"error windows-vxlan: VNI 4096 and UDP port 8472": func(s *Site, _ *corev1.Node, _ *unstructured.Unstructured) {
 			s.Live.Ranges = []facts.NetworkRange{{Prefix: s.Live.PodCIDR, VNI: 4096, Port: 8472}}
 		},

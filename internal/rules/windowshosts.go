@@ -79,7 +79,8 @@ func windowsLeftovers(_ Site, n model.Node) verdict {
 	}
 	for _, network := range n.Facts.Windows.Networks {
 		if facts.PodNetworks.MatchString(network.Name) {
-			traces, commands = append(traces, "the HNS network "+network.Name), append(commands, "Get-HnsNetwork | Where-Object Name -eq "+network.Name+" | Remove-HnsNetwork")
+			traces, commands = append(traces, "the HNS network "+network.Name),
+				append(commands, "Get-HnsNetwork | Where-Object Name -eq "+network.Name+" | Remove-HnsNetwork")
 		}
 	}
 	if !n.Blank || len(traces) == 0 {

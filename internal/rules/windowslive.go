@@ -44,8 +44,10 @@ func liveWindowsVXLAN(s Site) (findings Findings) {
 	for _, given := range s.Live.Ranges {
 		if len(hosts) > 0 && given.VNI != 0 && (given.VNI < spec.WindowsMinVNI || given.Port != spec.WindowsVXLANPort) {
 			findings = append(findings, place{subject: "ConfigMap " + given.Namespace + "/" + given.ConfigMap}.finding(Error, "windows-vxlan",
-				fmt.Sprintf("flannel has VNI %d and UDP port %d. Windows, which %s runs, needs a VNI of %d or more and port %d.", given.VNI, given.Port, some(hosts, 3), spec.WindowsMinVNI, spec.WindowsVXLANPort),
-				"Set both in the Backend of net-conf.json, restart flannel's pods, and delete the old flannel.* device on each Linux node. With the host in its file, apply does that.").On(hosts...))
+				fmt.Sprintf("flannel has VNI %d and UDP port %d. Windows, which %s runs, needs a VNI of %d or more and port %d.",
+					given.VNI, given.Port, some(hosts, 3), spec.WindowsMinVNI, spec.WindowsVXLANPort),
+				"Set both in the Backend of net-conf.json, restart flannel's pods, and delete the old flannel.* device on each Linux node. "+
+					"With the host in its file, apply does that.").On(hosts...))
 		}
 	}
 	return findings
@@ -82,7 +84,8 @@ func windowsNetworkingMissing(s Site) (findings Findings) {
 		}
 	}
 	for says, hosts := range lacking.all {
-		findings = append(findings, s.onHost(hosts, Error, "windows-networking-missing", fmt.Sprintf("On %s, %s, as the usual DaemonSets are for Linux only.", some(hosts, 6), says),
+		findings = append(findings, s.onHost(hosts, Error, "windows-networking-missing",
+			fmt.Sprintf("On %s, %s, as the usual DaemonSets are for Linux only.", some(hosts, 6), says),
 			"Install both for Windows. On a host that has 'os: windows' in its file, apply does that."))
 	}
 	return findings
@@ -93,8 +96,10 @@ func windowsLoginRevoked(s Site) (findings Findings) {
 	for _, n := range s.Cluster.Nodes {
 		for _, twin := range [][2]string{{"flanneld", "flannel"}, {"kube-proxy", "kube-proxy"}} {
 			login := kube.NodeLogin{Account: twin[1], Node: n.Name}
-			if n.Facts.Windows.Service(twin[0]).IsOwn() && !slices.ContainsFunc(s.Live.Objects, func(o manifest.Object) bool { return o.GetKind() == "Secret" && login.Is(o.GetName()) }) {
-				findings = append(findings, s.onHost([]string{n.Name}, Error, "windows-networking-missing", fmt.Sprintf("On %s, %s has no login, as its Secret is gone.", n.Name, twin[0]), "Run apply."))
+			if n.Facts.Windows.Service(twin[0]).IsOwn() &&
+				!slices.ContainsFunc(s.Live.Objects, func(o manifest.Object) bool { return o.GetKind() == "Secret" && login.Is(o.GetName()) }) {
+				findings = append(findings, s.onHost([]string{n.Name}, Error, "windows-networking-missing",
+					fmt.Sprintf("On %s, %s has no login, as its Secret is gone.", n.Name, twin[0]), "Run apply."))
 			}
 		}
 	}
@@ -105,14 +110,17 @@ func windowsPodRange(s Site) (findings Findings) {
 	for node, pods := range s.windowsPods().all {
 		var strays []string
 		for _, pod := range pods {
-			if address, err := netip.ParseAddr(pod.Status.PodIP); err == nil && address.Is4() && !pod.Spec.HostNetwork && s.Live.PodCIDR.IsValid() && !s.Live.PodCIDR.Contains(address) {
+			if address, err := netip.ParseAddr(pod.Status.PodIP); err == nil && address.Is4() && !pod.Spec.HostNetwork && s.Live.PodCIDR.IsValid() &&
+				!s.Live.PodCIDR.Contains(address) {
 				strays = append(strays, fmt.Sprintf("%s/%s has %s", pod.Namespace, pod.Name, address))
 			}
 		}
 		if len(strays) > 0 {
 			findings = append(findings, s.onHost([]string{node}, Error, "windows-pod-range",
-				fmt.Sprintf("On %s, pods have addresses outside the pod range %s, as Windows' default NAT network gives them: %s.", node, s.Live.PodCIDR, some(strays, 3)),
-				"Delete the nat network's file, such as 0-containerd-nat.conf, from containerd's CNI folder there, install the pod network, then delete those pods."))
+				fmt.Sprintf("On %s, pods have addresses outside the pod range %s, as Windows' default NAT network gives them: %s.",
+					node, s.Live.PodCIDR, some(strays, 3)),
+				"Delete the nat network's file, such as 0-containerd-nat.conf, from containerd's CNI folder there, install the pod network, "+
+					"then delete those pods."))
 		}
 	}
 	return findings
@@ -146,7 +154,8 @@ func liveDaemonSetWithoutOS(s Site) (findings Findings) {
 	for _, set := range facts.Typed[*appsv1.DaemonSet](s.Live.Objects) {
 		subject := "DaemonSet " + set.Namespace + "/" + set.Name
 		if node := landed[subject]; node != "" && !selectsOS(set.Spec.Template.Spec) {
-			findings = append(findings, place{subject: subject}.finding(Warning, "daemonset-without-os", "The DaemonSet selects no operating system, so it has a pod on the Windows node "+node+".", selectLinux))
+			findings = append(findings, place{subject: subject}.finding(Warning, "daemonset-without-os",
+				"The DaemonSet selects no operating system, so it has a pod on the Windows node "+node+".", selectLinux))
 		}
 	}
 	return findings
