@@ -10,7 +10,8 @@ import (
 	"testing"
 )
 
-// layers are from the bottom. A package imports only its own parent and those of lower layers. A name stands for the packages below it too, unless they are listed.
+// layers are from the bottom. A package imports only its own parent and those of lower layers.
+// A name stands for the packages below it too, unless they are listed.
 var layers = []string{
 	"slicesx spec plan await redact golden pki capi/api capi/cloudconfig",
 	"host artifact manifest patch importer lab",

@@ -93,7 +93,8 @@ func (v Inventory) wanted() (entries []Entry, items []*unstructured.Unstructured
 	for _, part := range v.Addons {
 		for _, stage := range part.Stages {
 			for _, item := range stage.Items {
-				entries, items = append(entries, Entry{part.Name, item.GetAPIVersion(), item.GetKind(), item.GetNamespace(), item.GetName()}), append(items, item)
+				entries, items = append(entries, Entry{part.Name, item.GetAPIVersion(), item.GetKind(), item.GetNamespace(), item.GetName()}),
+					append(items, item)
 			}
 		}
 	}
@@ -123,7 +124,8 @@ func (v Inventory) stale(ctx context.Context, api *kube.Reader) (doomed []*unstr
 	slices.SortStableFunc(doomed, func(a, b *unstructured.Unstructured) int {
 		return strings.Count(b.GetKind(), "Webhook") - strings.Count(a.GetKind(), "Webhook")
 	})
-	return doomed, append(changes, plan.Change{Action: plan.Run, Subject: "list the add-ons' objects in ConfigMap " + inventoryName.Namespace + "/" + inventoryName.Name}), nil
+	return doomed, append(changes, plan.Change{Action: plan.Run,
+		Subject: "list the add-ons' objects in ConfigMap " + inventoryName.Namespace + "/" + inventoryName.Name}), nil
 }
 
 const helmRelease = "meta.helm.sh/release-name"

@@ -116,6 +116,7 @@ func Split(items []*unstructured.Unstructured, kinds ...string) (chosen, others 
 // BypassProxy sends a container on the host's network to the API's endpoint. On a new node, the Service's address leads nowhere until kube-proxy has started.
 func BypassProxy(cluster *model.Cluster, container *corev1.Container) {
 	if endpoint := cluster.ControlPlane.Endpoint; endpoint.Host != "" {
-		container.Env = append(container.Env, corev1.EnvVar{Name: "KUBERNETES_SERVICE_HOST", Value: endpoint.Host}, corev1.EnvVar{Name: "KUBERNETES_SERVICE_PORT", Value: strconv.Itoa(endpoint.Port)})
+		container.Env = append(container.Env, corev1.EnvVar{Name: "KUBERNETES_SERVICE_HOST", Value: endpoint.Host},
+			corev1.EnvVar{Name: "KUBERNETES_SERVICE_PORT", Value: strconv.Itoa(endpoint.Port)})
 	}
 }

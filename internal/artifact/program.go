@@ -32,7 +32,8 @@ func WriteProgramImage(w io.Writer, reference, name string, programs map[Platfor
 		config := oci.Image{Config: oci.ImageConfig{Entrypoint: []string{"/" + name}}, RootFS: oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{unpacked}}}
 		config.OS, _, config.Architecture = platform.Parts()
 		text, err := json.Marshal(config)
-		text, err = json.Marshal(oci.Manifest{Versioned: versioned, MediaType: oci.MediaTypeImageManifest, Config: add(oci.MediaTypeImageConfig, text, err), Layers: []oci.Descriptor{layer}})
+		text, err = json.Marshal(oci.Manifest{Versioned: versioned, MediaType: oci.MediaTypeImageManifest, Config: add(oci.MediaTypeImageConfig, text, err),
+			Layers: []oci.Descriptor{layer}})
 		manifest := add(oci.MediaTypeImageManifest, text, err)
 		manifest.Platform = &config.Platform
 		platforms.Manifests = append(platforms.Manifests, manifest)

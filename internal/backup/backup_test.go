@@ -42,7 +42,8 @@ func isWhole(t *testing.T, path string, identities ...age.Identity) {
 		t.Fatal(err)
 	}
 	defer content.Close()
-	if got, _ := io.ReadAll(content); string(got) != snapshot || saved.Keys["/pki/ca.key"] != "PRIVATE" || saved.Version.Minor != 34 || string(saved.ClusterFile) != "name: home\n" {
+	if got, _ := io.ReadAll(content); string(got) != snapshot || saved.Keys["/pki/ca.key"] != "PRIVATE" || saved.Version.Minor != 34 ||
+		string(saved.ClusterFile) != "name: home\n" {
 		t.Errorf("got %q and %+v", got, saved)
 	}
 }

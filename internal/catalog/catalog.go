@@ -111,7 +111,8 @@ func Resolve(name spec.Component, asked map[spec.Component]spec.Version, platfor
 	release, known := ReleaseOf(asked[spec.ComponentKubernetes])
 	index := slices.IndexFunc(Get().Components, func(c Component) bool { return c.Name == name })
 	if !known || index < 0 {
-		return Component{}, fmt.Errorf("this Slipway does not know which %s goes with Kubernetes %s; see 'slipway versions'", name, asked[spec.ComponentKubernetes])
+		return Component{}, fmt.Errorf("this Slipway does not know which %s goes with Kubernetes %s; see 'slipway versions'",
+			name, asked[spec.ComponentKubernetes])
 	}
 	component := Get().Components[index]
 	var err error
@@ -122,7 +123,8 @@ func Resolve(name spec.Component, asked map[spec.Component]spec.Version, platfor
 		component.Files, component.Images = component.Windows.Files, component.Windows.Images
 	}
 	_, _, arch := platform.Parts()
-	fill := strings.NewReplacer("{version}", url.QueryEscape(component.Version.String()), "{arch}", arch, "{-arch}", strings.TrimSuffix("-"+arch, "-amd64")).Replace
+	fill := strings.NewReplacer("{version}", url.QueryEscape(component.Version.String()), "{arch}", arch,
+		"{-arch}", strings.TrimSuffix("-"+arch, "-amd64")).Replace
 	component.Files, component.Images = slices.Clone(component.Files), slices.Clone(component.Images)
 	for i, file := range component.Files {
 		filled := File{URL: fill(file.URL), Pins: file.Pins, Name: cmp.Or(file.Name, path.Base(file.URL))}

@@ -48,9 +48,12 @@ func TestEveryAddress(t *testing.T) {
 }
 
 func TestAnyPatchOfAKnownMinor(t *testing.T) {
-	for text, want := range map[string]string{"1.35.99": "https://dl.k8s.io/release/v1.35.99/bin/linux/arm64/kubeadm", "1.32.9": "does not know", "2.35.0": "does not know"} {
+	for text, want := range map[string]string{
+		"1.35.99": "https://dl.k8s.io/release/v1.35.99/bin/linux/arm64/kubeadm", "1.32.9": "does not know", "2.35.0": "does not know",
+	} {
 		version, _ := spec.ParseVersion(text)
-		if got, err := Resolve(spec.ComponentKubernetes, map[spec.Component]spec.Version{spec.ComponentKubernetes: version}, "linux/arm64"); !strings.Contains(fmt.Sprint(got, err), want) {
+		if got, err := Resolve(spec.ComponentKubernetes, map[spec.Component]spec.Version{spec.ComponentKubernetes: version},
+			"linux/arm64"); !strings.Contains(fmt.Sprint(got, err), want) {
 			t.Errorf("%s gave %v, %v", text, got, err)
 		}
 	}

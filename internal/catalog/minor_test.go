@@ -9,13 +9,16 @@ import (
 
 func TestMinorReleaseGetsItsNewestKnownPatch(t *testing.T) {
 	for _, release := range Get().Releases {
-		for name, full := range map[spec.Component]spec.Version{spec.ComponentKubernetes: release.Kubernetes, spec.ComponentEtcd: release.Versions[spec.ComponentEtcd]} {
+		for name, full := range map[spec.Component]spec.Version{
+			spec.ComponentKubernetes: release.Kubernetes, spec.ComponentEtcd: release.Versions[spec.ComponentEtcd],
+		} {
 			if got, err := PatchOf(name, spec.Version{Major: full.Major, Minor: full.Minor, MinorOnly: true}); got != full || err != nil {
 				t.Errorf("%s: got %s (%v), want %s", name, got, err, full)
 			}
 		}
 	}
-	if _, err := PatchOf(spec.ComponentRunc, spec.Version{Major: 9, MinorOnly: true}); err == nil || !strings.Contains(err.Error(), "runc 9.0; write the full version") {
+	if _, err := PatchOf(spec.ComponentRunc, spec.Version{Major: 9, MinorOnly: true}); err == nil ||
+		!strings.Contains(err.Error(), "runc 9.0; write the full version") {
 		t.Errorf("an unknown minor release gave %v", err)
 	}
 }

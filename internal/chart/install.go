@@ -96,7 +96,8 @@ func (i Install) Pending(ctx context.Context, api *kube.Reader) ([]plan.Change, 
 	} else if current {
 		return []plan.Change{{Action: plan.Run, Subject: fmt.Sprintf("make %s the field manager of the release %s/%s", fieldManager, i.Namespace, i.Name)}}, nil
 	}
-	change := plan.Change{Action: plan.Create, Subject: fmt.Sprintf("Helm release %s/%s, of %s %s", i.Namespace, i.Name, loaded.Name(), loaded.Metadata.Version)}
+	change := plan.Change{Action: plan.Create,
+		Subject: fmt.Sprintf("Helm release %s/%s, of %s %s", i.Namespace, i.Name, loaded.Name(), loaded.Metadata.Version)}
 	if last.number > 0 {
 		change.Action = plan.Update
 	}

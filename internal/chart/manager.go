@@ -85,7 +85,8 @@ func handedOver(entries []metav1.ManagedFieldsEntry) (kept []metav1.ManagedField
 	var merged *metav1.ManagedFieldsEntry
 	fields := fieldpath.NewSet()
 	for _, entry := range entries {
-		own := strings.HasPrefix(strings.ToLower(entry.Manager), kube.Slipway) || slices.Contains([]string{fieldManager, filepath.Base(os.Args[0])}, entry.Manager)
+		own := strings.HasPrefix(strings.ToLower(entry.Manager), kube.Slipway) ||
+			slices.Contains([]string{fieldManager, filepath.Base(os.Args[0])}, entry.Manager)
 		set := fieldpath.NewSet()
 		if own && entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil {
 			if err := set.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())); err != nil {

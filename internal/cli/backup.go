@@ -64,7 +64,8 @@ func identitiesOf(path string) ([]age.Identity, error) {
 func (a *app) backupCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "backup FILE", Short: "Save etcd, the keys and the cluster file in one file", Args: cobra.ExactArgs(1),
-		Example: "  slipway backup home.backup\n  slipway backup home.backup --encrypt-to age1...\n  slipway backup old.backup --from cp1:" + host.SnapshotFolder + "/etcd-20260101T000000Z.db",
+		Example: "  slipway backup home.backup\n  slipway backup home.backup --encrypt-to age1...\n" +
+			"  slipway backup old.backup --from cp1:" + host.SnapshotFolder + "/etcd-20260101T000000Z.db",
 	}
 	output := outputFlag(command)
 	keys := command.Flags().StringArray("encrypt-to", nil, "encrypt it to this public key of age")
@@ -88,7 +89,8 @@ func (a *app) backupCommand() *cobra.Command {
 			if *output == formatJSON {
 				return writeJSON(a.stdout, report)
 			}
-			fmt.Fprintf(a.stdout, "Wrote %s: etcd as %s had it at %s UTC, the CAs, the encryption key and the cluster file.\n", report.Path, report.Host, report.Taken.Format(time.DateTime))
+			fmt.Fprintf(a.stdout, "Wrote %s: etcd as %s had it at %s UTC, the CAs, the encryption key and the cluster file.\n",
+				report.Path, report.Host, report.Taken.Format(time.DateTime))
 			fmt.Fprintln(a.stdout, "The contents of volumes are not in it. Whoever can read it has the whole cluster, so keep it safe.")
 			if report.Behind {
 				fmt.Fprintln(a.stdout, "etcd has no quorum there, so the last writes of other members may be missing.")

@@ -71,10 +71,12 @@ func (a *app) bundleCreate() *cobra.Command {
 		}
 		for _, object := range input.Objects {
 			if manifest.AlwaysPulls(object) {
-				fmt.Fprintf(a.stderr, "warning: %s asks a registry at every start; for an air gap, give it 'imagePullPolicy: IfNotPresent'.\n", ui.Printable(manifest.Title(object.Unstructured)))
+				fmt.Fprintf(a.stderr, "warning: %s asks a registry at every start; for an air gap, give it 'imagePullPolicy: IfNotPresent'.\n",
+					ui.Printable(manifest.Title(object.Unstructured)))
 			}
 		}
-		fmt.Fprintf(a.stdout, "Wrote %s, with Kubernetes %s. Use it with 'slipway apply --bundle'.\n", path, (&artifact.Picker{Source: source}).Component(spec.ComponentKubernetes).Version)
+		fmt.Fprintf(a.stdout, "Wrote %s, with Kubernetes %s. Use it with 'slipway apply --bundle'.\n",
+			path, (&artifact.Picker{Source: source}).Component(spec.ComponentKubernetes).Version)
 		return nil
 	})
 	return command
@@ -139,7 +141,8 @@ func withWholeBundle(path string, work func(*artifact.Source) error) error {
 }
 
 func (a *app) bundleList() *cobra.Command {
-	command := &cobra.Command{Use: "list BUNDLE", Short: "Check a bundle, and show what it holds", Args: cobra.ExactArgs(1), Example: "  slipway bundle list bundle.tar"}
+	command := &cobra.Command{Use: "list BUNDLE", Short: "Check a bundle, and show what it holds", Args: cobra.ExactArgs(1),
+		Example: "  slipway bundle list bundle.tar"}
 	output := outputFlag(command)
 	command.RunE = operation(func(_ *cobra.Command, args []string) error {
 		return withWholeBundle(args[0], func(source *artifact.Source) error {
@@ -157,7 +160,8 @@ func (a *app) bundleList() *cobra.Command {
 func (a *app) bundlePush() *cobra.Command {
 	return &cobra.Command{
 		Use: "push BUNDLE REGISTRY", Short: "Put a bundle's images and charts in a registry of your own", Args: cobra.ExactArgs(2),
-		Long:    "Put a bundle's images and charts in a registry of your own. The login and the CA come from the cluster file's registries, if there is a file, else from Docker's configuration.",
+		Long: "Put a bundle's images and charts in a registry of your own. " +
+			"The login and the CA come from the cluster file's registries, if there is a file, else from Docker's configuration.",
 		Example: "  slipway bundle push bundle.tar registry.example.com:5000\n  slipway bundle push bundle.tar http://10.0.0.5:5000/kubernetes",
 		RunE: operation(func(command *cobra.Command, args []string) error {
 			file := new(spec.File)

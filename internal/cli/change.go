@@ -96,7 +96,8 @@ func (c *change) locked(ctx context.Context, file *spec.File, work func(*cluster
 		fmt.Fprintf(io.MultiWriter(c.news, c.record), "Waiting for %s.\n", what)
 	}
 	err = c.openSite(ctx, file, *c.output, observe.Options{Parallel: c.request.Parallel, Holder: c.holder(), Waiting: waiting}, work)
-	if err == nil || errors.As(err, new(declined)) || errors.As(err, new(exitStatus)) || errors.As(err, new(usageError)) || errors.As(err, new(*host.LockedError)) {
+	if err == nil || errors.As(err, new(declined)) || errors.As(err, new(exitStatus)) || errors.As(err, new(usageError)) ||
+		errors.As(err, new(*host.LockedError)) {
 		return err
 	}
 	fmt.Fprintln(c.record, c.verb, "failed:", err)
@@ -117,7 +118,8 @@ func (c *change) locked(ctx context.Context, file *spec.File, work func(*cluster
 var errUnverified = errors.New("the cluster is built, and does not pass verify")
 
 // simply is the body of a command that needs no bundle and takes hosts as its arguments.
-func (c *change) simply(makePlan func(*cluster.Site, context.Context, cluster.Request) (*cluster.Plan, error), byName bool, done string) func(*cobra.Command, []string) error {
+func (c *change) simply(makePlan func(*cluster.Site, context.Context, cluster.Request) (*cluster.Plan, error), byName bool,
+	done string) func(*cobra.Command, []string) error {
 	return operation(func(command *cobra.Command, hosts []string) error {
 		file, err := c.loadHosts(*c.output)
 		if err != nil {
@@ -186,7 +188,8 @@ func (c *change) prove(ctx context.Context, site *cluster.Site, name string, mad
 		err = errors.Join(err, errUnverified)
 	}
 	if err == nil {
-		fmt.Fprintf(c.news, "\nThe cluster %s is up (%s). 'slipway kubeconfig --merge' adds it to your kubeconfig.\n", name, time.Since(c.request.Now).Round(time.Second))
+		fmt.Fprintf(c.news, "\nThe cluster %s is up (%s). 'slipway kubeconfig --merge' adds it to your kubeconfig.\n",
+			name, time.Since(c.request.Now).Round(time.Second))
 	}
 	return err
 }

@@ -25,7 +25,8 @@ func (c *change) consent(ctx context.Context, name string, loss engine.Loss, byN
 			return declined("removing " + strings.Join(loss.Hosts, ", ") + " needs --prune as well as --yes")
 		}
 		if loss.WithoutAPI && !c.withoutAPI {
-			return declined("the API does not answer, and 'slipway doctor' says why; to wipe the hosts with no drain and no look at their volumes, give --without-api")
+			return declined("the API does not answer, and 'slipway doctor' says why; " +
+				"to wipe the hosts with no drain and no look at their volumes, give --without-api")
 		}
 		if slices.ContainsFunc(volumes, func(volume string) bool { return !slices.Contains(c.abandon, volume) }) {
 			return declined("to leave those volumes out of reach, name them with --abandon " + strings.Join(volumes, ","))

@@ -27,9 +27,12 @@ func (a *app) hostsCommand() *cobra.Command {
 
 func (a *app) enrollCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "enroll [NAME=][USER@]HOST[:PORT]...", Short: "Put the agent on machines over SSH, so that they join the pool", Args: cobra.RangeArgs(1, spec.MaxHosts),
-		Long:    "Put the agent on machines over SSH, so that they join the pool.\nRun again, it updates the agent, adds the labels, and replaces the other settings.",
-		Example: "  slipway hosts enroll --label type=controlplane ubuntu@cp1 ubuntu@cp2 ubuntu@cp3\n  slipway hosts enroll --label type=worker --bundle bundle.tar w1=ubuntu@192.168.64.21",
+		Use: "enroll [NAME=][USER@]HOST[:PORT]...", Short: "Put the agent on machines over SSH, so that they join the pool",
+		Args: cobra.RangeArgs(1, spec.MaxHosts),
+		Long: "Put the agent on machines over SSH, so that they join the pool.\n" +
+			"Run again, it updates the agent, adds the labels, and replaces the other settings.",
+		Example: "  slipway hosts enroll --label type=controlplane ubuntu@cp1 ubuntu@cp2 ubuntu@cp3\n" +
+			"  slipway hosts enroll --label type=worker --bundle bundle.tar w1=ubuntu@192.168.64.21",
 	}
 	e := &enroll.Enrolment{Settings: agent.Settings{APIVersion: agent.Format}, Secrets: a.secrets}
 	output, login, flags := outputFlag(command), managementFlags(command), command.Flags()

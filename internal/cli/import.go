@@ -41,7 +41,8 @@ func (a *app) importKubespray() *cobra.Command {
 
 func (a *app) importCluster() *cobra.Command {
 	command := &cobra.Command{
-		Use: "cluster [USER@]HOST[:PORT]", Short: "Print a cluster file for the kubeadm or k3s cluster of a control-plane host; changes nothing", Args: cobra.ExactArgs(1),
+		Use: "cluster [USER@]HOST[:PORT]", Short: "Print a cluster file for the kubeadm or k3s cluster of a control-plane host; changes nothing",
+		Args:    cobra.ExactArgs(1),
 		Example: "  slipway import cluster ubuntu@cp1 >cluster.yaml",
 	}
 	output := outputFlag(command)

@@ -19,7 +19,8 @@ func (a *app) initCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "init [USER@]HOST[:PORT]...", Short: "Survey hosts and write a cluster file for them", Args: cobra.RangeArgs(1, spec.MaxHosts),
 		Example: "  slipway init ubuntu@192.168.64.11 ubuntu@192.168.64.12 ubuntu@192.168.64.13",
-		Long:    "Survey hosts and write a cluster file for them. The first three hosts run the control plane, or the first one if there are fewer.\nWith '-f -', the file goes to standard output.",
+		Long: "Survey hosts and write a cluster file for them. The first three hosts run the control plane, or the first one if there are fewer.\n" +
+			"With '-f -', the file goes to standard output.",
 	}
 	name := command.Flags().String("name", "home", "the cluster's name")
 	command.RunE = operation(func(command *cobra.Command, args []string) error {

@@ -21,7 +21,8 @@ import (
 func (a *app) inspectCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "inspect [HOST...]", Short: "Show what runs where, how it is started and where each setting comes from",
-		Example: "  slipway inspect cp1\n  slipway inspect --html cluster.html\n  slipway inspect --compare cp1 cp2\n  slipway inspect --compare before.json after.json\n  slipway inspect --compare before.json:cp1 cp1",
+		Example: "  slipway inspect cp1\n  slipway inspect --html cluster.html\n  slipway inspect --compare cp1 cp2\n" +
+			"  slipway inspect --compare before.json after.json\n  slipway inspect --compare before.json:cp1 cp1",
 	}
 	output := outputFlag(command)
 	html := command.Flags().String("html", "", "write one self-contained page to this file")

@@ -13,8 +13,10 @@ import (
 )
 
 func kubeconfigOf(name, server, ca, key string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: %[1]s, clusters: [{name: %[1]s, cluster: {server: "https://%s", certificate-authority-data: %s}}],
-  users: [{name: %[1]s-admin, user: {client-key-data: %[4]s}}], contexts: [{name: %[1]s, context: {cluster: %[1]s, user: %[1]s-admin}}]}`, name, server, ca, key)
+	return fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: %[1]s, clusters: [{name: %[1]s, cluster: {server: "https://%s", `+
+		`certificate-authority-data: %s}}],
+  users: [{name: %[1]s-admin, user: {client-key-data: %[4]s}}], contexts: [{name: %[1]s, context: {cluster: %[1]s, user: %[1]s-admin}}]}`,
+		name, server, ca, key)
 }
 
 // readableFile is as a shell would make it.

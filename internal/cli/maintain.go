@@ -20,16 +20,19 @@ func (a *app) rebootCommand() *cobra.Command {
 }
 
 func (a *app) resetCommand() *cobra.Command {
-	command := &cobra.Command{Use: "reset [HOST...]", Short: "Take from some hosts, or all, what Slipway put there", Example: "  slipway reset w3\n  slipway reset"}
+	command := &cobra.Command{Use: "reset [HOST...]", Short: "Take from some hosts, or all, what Slipway put there",
+		Example: "  slipway reset w3\n  slipway reset"}
 	c := a.changeFlags(command, "reset", 5*time.Minute)
 	c.abandonFlag(command)
-	command.Flags().BoolVar(&c.withoutAPI, "without-api", false, "with --yes, wipe the hosts even if the API does not answer, with no drain and no look at their volumes")
+	command.Flags().BoolVar(&c.withoutAPI, "without-api", false,
+		"with --yes, wipe the hosts even if the API does not answer, with no drain and no look at their volumes")
 	command.RunE = c.simply((*cluster.Site).Reset, true, "The hosts are reset.")
 	return command
 }
 
 func (a *app) certsCommand() *cobra.Command {
-	command := &cobra.Command{Use: "certs", Short: "List the certificates, the soonest to expire first", Args: cobra.NoArgs, Example: "  slipway certs\n  slipway certs renew"}
+	command := &cobra.Command{Use: "certs", Short: "List the certificates, the soonest to expire first", Args: cobra.NoArgs,
+		Example: "  slipway certs\n  slipway certs renew"}
 	output := outputFlag(command)
 	command.RunE = a.onSite(output, func(_ context.Context, site *cluster.Site) error {
 		list, silent, err := site.Certificates()
@@ -50,8 +53,10 @@ func (a *app) certsCommand() *cobra.Command {
 		}
 		return err
 	})
-	renew := &cobra.Command{Use: "renew [HOST...]", Short: "Renew the certificates host by host, also after they have expired", Example: "  slipway certs renew"}
-	renew.RunE = a.changeFlags(renew, "certs renew", 5*time.Minute).simply((*cluster.Site).Renew, false, "The certificates are renewed. 'slipway kubeconfig' prints the admin's new kubeconfig.")
+	renew := &cobra.Command{Use: "renew [HOST...]", Short: "Renew the certificates host by host, also after they have expired",
+		Example: "  slipway certs renew"}
+	renew.RunE = a.changeFlags(renew, "certs renew", 5*time.Minute).simply((*cluster.Site).Renew, false,
+		"The certificates are renewed. 'slipway kubeconfig' prints the admin's new kubeconfig.")
 	command.AddCommand(renew)
 	return command
 }

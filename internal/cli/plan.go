@@ -121,7 +121,8 @@ func printPlan(w io.Writer, name string, made *cluster.Plan, detail ui.Detail) {
 	ui.Plan(w, made.Steps.Steps(), detail)
 	notes := slices.Clone(made.Notes)
 	for _, volume := range made.Loss().Volumes {
-		notes = append(notes, fmt.Sprintf("The volume %s (claim: %s) will be out of reach. Its files stay where they are.", volume.Name, cmp.Or(volume.Claim, "none")))
+		notes = append(notes, fmt.Sprintf("The volume %s (claim: %s) will be out of reach. Its files stay where they are.",
+			volume.Name, cmp.Or(volume.Claim, "none")))
 	}
 	if len(notes) > 0 {
 		fmt.Fprint(w, ui.Printable("\n"+strings.Join(notes, "\n")+"\n"))

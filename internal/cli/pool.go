@@ -82,7 +82,8 @@ func (a *app) agentCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			own := &agent.Agent{Settings: settings, Downloader: a.downloads(&spec.Cluster{Downloads: settings.Downloads}), Log: a.daemonLog(), Observe: ui.Lines(a.stderr)}
+			own := &agent.Agent{Settings: settings, Downloader: a.downloads(&spec.Cluster{Downloads: settings.Downloads}), Log: a.daemonLog(),
+				Observe: ui.Lines(a.stderr)}
 			return own.Run(command.Context())
 		}),
 	}

@@ -62,7 +62,8 @@ func TestFlagsPageIsCurrent(t *testing.T) {
 		if command.HasSubCommands() && !command.HasAvailableLocalFlags() {
 			continue
 		}
-		fmt.Fprintf(&page, "\n## %s %s\n\n%s.\n\n```sh\n%s\n```\n", command.Parent().CommandPath(), command.Use, command.Short, strings.ReplaceAll(command.Example[2:], "\n  ", "\n"))
+		fmt.Fprintf(&page, "\n## %s %s\n\n%s.\n\n```sh\n%s\n```\n",
+			command.Parent().CommandPath(), command.Use, command.Short, strings.ReplaceAll(command.Example[2:], "\n  ", "\n"))
 		heading := "\n| Flag | Meaning |\n|---|---|\n"
 		command.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			kind, usage := pflag.UnquoteUsage(f)

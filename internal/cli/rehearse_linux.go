@@ -63,7 +63,8 @@ func (a *app) applyInLab(ctx context.Context, name string, p *planning) error {
 	if err != nil {
 		return err
 	}
-	apply := exec.CommandContext(ctx, self, "lab", "exec", "--name", name, "--", self, "apply", "--yes", "--file", a.file, "--bundle", p.bundlePath, "--parallel", strconv.Itoa(p.request.Parallel))
+	apply := exec.CommandContext(ctx, self, "lab", "exec", "--name", name, "--", self, "apply", "--yes", "--file", a.file, "--bundle", p.bundlePath,
+		"--parallel", strconv.Itoa(p.request.Parallel))
 	apply.Stdout, apply.Stderr = os.Stdout, os.Stderr
 	apply.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	apply.Cancel, apply.WaitDelay = func() error { return apply.Process.Signal(os.Interrupt) }, 30*time.Second

@@ -29,12 +29,14 @@ func (d *Drift) Fix(changed bool, subject, format string, args ...any) {
 // FixRanges takes the cluster's pod and service ranges, then the wanted ones.
 func (d *Drift) FixRanges(pods, services, wantedPods, wantedServices string) {
 	d.Fix(pods != wantedPods, "network.podCIDR", "The pod range is %s, and cannot change: every node and pod has its addresses from it.", pods)
-	d.Fix(services != wantedServices, "network.serviceCIDR", "The service range is %s, and cannot change: Services and certificates have their addresses from it.", services)
+	d.Fix(services != wantedServices, "network.serviceCIDR",
+		"The service range is %s, and cannot change: Services and certificates have their addresses from it.", services)
 }
 
 // FixPort takes the port of the API servers, or 0.
 func (d *Drift) FixPort(file *spec.Cluster, port int) {
-	d.Fix(port != 0 && port != file.APIPort(), "controlPlane.endpoint", "The API servers listen on port %d, and that cannot change: every node would lose them.", port)
+	d.Fix(port != 0 && port != file.APIPort(), "controlPlane.endpoint",
+		"The API servers listen on port %d, and that cannot change: every node would lose them.", port)
 }
 
 // FixEndpoint lets the endpoint move only from none or a host's own address, which goes on working while the nodes move.

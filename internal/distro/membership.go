@@ -85,12 +85,14 @@ const (
 )
 
 // MarkUnfinished is the start of a script that halts a member.
-const MarkUnfinished = `if [ -e ` + RecordPath + ` ] && [ ! -e ` + UnfinishedPath + ` ]; then sed -i '/^founder:/d' ` + RecordPath + `; mv ` + RecordPath + ` ` + UnfinishedPath + `; sync -d /etc/slipway; fi; `
+const MarkUnfinished = `if [ -e ` + RecordPath + ` ] && [ ! -e ` + UnfinishedPath + ` ]; then sed -i '/^founder:/d' ` + RecordPath + `; mv ` + RecordPath +
+	` ` + UnfinishedPath + `; sync -d /etc/slipway; fi; `
 
 // traces show that a host has been a node, whoever made it one.
 var traces = []string{
 	"/etc/kubernetes/pki/ca.crt", "/etc/kubernetes/kubelet.conf", "/var/lib/etcd/member", "/etc/kubernetes/manifests/kube-apiserver.yaml",
-	"/var/lib/rancher/k3s/agent/server-ca.crt", "/var/lib/rancher/k3s/server/db", "/etc/rancher/k3s/k3s.yaml", "/var/lib/rancher/rke2/agent", "/var/lib/k0s/pki",
+	"/var/lib/rancher/k3s/agent/server-ca.crt", "/var/lib/rancher/k3s/server/db", "/etc/rancher/k3s/k3s.yaml",
+	"/var/lib/rancher/rke2/agent", "/var/lib/k0s/pki",
 }
 
 // Evidence is the paths that Held needs, and some more.

@@ -26,7 +26,8 @@ func TestCharts(t *testing.T) {
 	routes.Handle("/v2/", registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	routes.HandleFunc("/charts/files/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, archive) })
 	routes.HandleFunc("/charts/index.yaml", func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, "entries: {shop: [{version: v1.0.0, digest: %s, urls: [files/a.tgz]}, {version: 2.0.0, digest: %s, urls: [files/b.tgz]}, {version: 3.0.0, urls: [files/c.tgz]}]}", sumOf(archive), sumOf("other"))
+		fmt.Fprintf(w, "entries: {shop: [{version: v1.0.0, digest: %s, urls: [files/a.tgz]}, {version: 2.0.0, digest: %s, urls: [files/b.tgz]}, "+
+			"{version: 3.0.0, urls: [files/c.tgz]}]}", sumOf(archive), sumOf("other"))
 	})
 	server := httptest.NewServer(routes)
 	defer server.Close()
@@ -41,8 +42,10 @@ func TestCharts(t *testing.T) {
 		if !chart.IsRemote() {
 			chart.Repository = server.URL + "/charts/"
 		}
-		source, err := New(&spec.Cluster{Downloads: spec.Downloads{Registry: server.URL}}, t.TempDir(), new(notes)).Supply(t.Context(), artifact.Wants{Charts: []spec.Chart{chart, chart}})
-		if got := fmt.Sprintf("%s %v", (&artifact.Picker{Source: source}).Chart(chart), err); !strings.Contains(got, c.want) || c.want == archive && err != nil {
+		source, err := New(&spec.Cluster{Downloads: spec.Downloads{Registry: server.URL}}, t.TempDir(), new(notes)).Supply(t.Context(),
+			artifact.Wants{Charts: []spec.Chart{chart, chart}})
+		if got := fmt.Sprintf("%s %v", (&artifact.Picker{Source: source}).Chart(chart), err); !strings.Contains(got, c.want) ||
+			c.want == archive && err != nil {
 			t.Errorf("%s gave %s", chart.Origin(), got)
 		}
 	}

@@ -75,13 +75,15 @@ func newMirror(t *testing.T) *mirror {
 	var packed strings.Builder
 	zipped := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(zipped)
-	for _, header := range []tar.Header{{Name: "./", Typeflag: tar.TypeDir, Mode: 0o755}, {Name: "./bridge", Mode: 0o755}, {Name: "./LICENSE", Mode: 0o644}, {Name: "../out/evil", Mode: 0o755}, {Name: "./link", Typeflag: tar.TypeSymlink, Mode: 0o777}} {
+	for _, header := range []tar.Header{{Name: "./", Typeflag: tar.TypeDir, Mode: 0o755}, {Name: "./bridge", Mode: 0o755}, {Name: "./LICENSE", Mode: 0o644},
+		{Name: "../out/evil", Mode: 0o755}, {Name: "./link", Typeflag: tar.TypeSymlink, Mode: 0o777}} {
 		must(0, archive.WriteHeader(&header))
 	}
 	must(0, errors.Join(archive.Close(), zipped.Close()))
 	m := &mirror{files: map[string]string{
 		runcFolder + "runc.arm64": program, pluginsTar: packed.String(), pluginsTar + ".sha256": sumOf(packed.String()) + "  " + path.Base(pluginsTar) + "\n",
-		runcFolder + "runc.sha256sum": "-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA512\n\n" + sumOf("other") + "  runc.amd64\r\n" + sumOf(program) + "  runc.arm64\r\n-----BEGIN PGP SIGNATURE-----\n",
+		runcFolder + "runc.sha256sum": "-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA512\n\n" + sumOf("other") + "  runc.amd64\r\n" +
+			sumOf(program) + "  runc.arm64\r\n-----BEGIN PGP SIGNATURE-----\n",
 	}}
 	var turn sync.Mutex
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -105,9 +107,11 @@ func newMirror(t *testing.T) *mirror {
 }
 
 func (m *mirror) get(t *testing.T, component spec.Component) (*artifact.Source, error) {
-	return m.client.Supply(t.Context(), artifact.Wants{Components: []spec.Component{component}, Platforms: []artifact.Platform{"linux/arm64"}, Versions: map[spec.Component]spec.Version{
-		spec.ComponentKubernetes: {Major: 1, Minor: 36}, spec.ComponentRunc: {Major: 1, Minor: 4, Patch: 4}, spec.ComponentCNIPlugins: {Major: 1, Minor: 9, Patch: 1},
-	}})
+	return m.client.Supply(t.Context(), artifact.Wants{Components: []spec.Component{component}, Platforms: []artifact.Platform{"linux/arm64"},
+		Versions: map[spec.Component]spec.Version{
+			spec.ComponentKubernetes: {Major: 1, Minor: 36},
+			spec.ComponentRunc:       {Major: 1, Minor: 4, Patch: 4}, spec.ComponentCNIPlugins: {Major: 1, Minor: 9, Patch: 1},
+		}})
 }
 
 func cutAfter(w http.ResponseWriter, size int) bool {
@@ -134,18 +138,21 @@ func TestFaultsEndRightly(t *testing.T) {
 			r.Header.Del("Range")
 			return try == 1 && cutAfter(w, 9000)
 		}, `["" "bytes=9000-"]`, "", ""},
-		"429 is waited out":     {func(w writer, _ *http.Request, try int) bool { return try == 1 && answer(w, 429, "1") }, `["" ""]`, "trying again in 1s", ""},
-		"429 for hours":         {func(w writer, _ *http.Request, _ int) bool { return answer(w, 429, "7200") }, `[""]`, "", "a wait of 2h0m0s"},
-		"503 for ever":          {func(w writer, _ *http.Request, _ int) bool { return answer(w, 503, "") }, `["" "" "" "" ""]`, "", "503"},
-		"404 is final":          {func(w writer, _ *http.Request, _ int) bool { return answer(w, 404, "") }, `[""]`, "", "runc.arm64: the server answered 404"},
-		"another file is final": {func(w writer, _ *http.Request, _ int) bool { return must(io.WriteString(w, "<html>")) > 0 }, `[""]`, "", "should have sha256:" + sumOf(program)},
+		"429 is waited out": {func(w writer, _ *http.Request, try int) bool { return try == 1 && answer(w, 429, "1") }, `["" ""]`,
+			"trying again in 1s", ""},
+		"429 for hours": {func(w writer, _ *http.Request, _ int) bool { return answer(w, 429, "7200") }, `[""]`, "", "a wait of 2h0m0s"},
+		"503 for ever":  {func(w writer, _ *http.Request, _ int) bool { return answer(w, 503, "") }, `["" "" "" "" ""]`, "", "503"},
+		"404 is final":  {func(w writer, _ *http.Request, _ int) bool { return answer(w, 404, "") }, `[""]`, "", "runc.arm64: the server answered 404"},
+		"another file is final": {func(w writer, _ *http.Request, _ int) bool { return must(io.WriteString(w, "<html>")) > 0 }, `[""]`, "",
+			"should have sha256:" + sumOf(program)},
 	} {
 		t.Run(what, func(t *testing.T) {
 			m := newMirror(t)
 			m.fault = c.fault
 			_, err := m.get(t, spec.ComponentRunc)
 			noted := m.client.Progress.(*notes).text
-			if ranges := fmt.Sprintf("%q", m.requests); ranges != c.ranges || !strings.Contains(noted, c.noted) || !strings.Contains(fmt.Sprint(err), cmp.Or(c.fails, "<nil>")) || strings.Contains(fmt.Sprint(noted, err), "hidden") {
+			if ranges := fmt.Sprintf("%q", m.requests); ranges != c.ranges || !strings.Contains(noted, c.noted) ||
+				!strings.Contains(fmt.Sprint(err), cmp.Or(c.fails, "<nil>")) || strings.Contains(fmt.Sprint(noted, err), "hidden") {
 				t.Fatalf("asked for %s, noted %q, ended with %v", ranges, noted, err)
 			}
 			// Nothing of the fault stays in the cache.
@@ -205,12 +212,14 @@ func TestImagesOfEachPlatformGoRoundTrip(t *testing.T) {
 		config := must(image.ConfigFile())
 		config.OS, config.Architecture = "linux", arch
 		image = must(mutate.ConfigFile(image, config))
-		index, digests = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: config.Platform()}}), append(digests, must(image.Digest()).String())
+		index, digests = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: config.Platform()}}),
+			append(digests, must(image.Digest()).String())
 	}
 	must(0, remote.WriteIndex(must(name.NewTag(server.Listener.Addr().String()+"/library/app:1")), index))
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
 	pull := func(from string, platforms ...artifact.Platform) (*artifact.Source, error) {
-		return New(&spec.Cluster{Downloads: spec.Downloads{Registry: from}}, t.TempDir(), new(notes)).Supply(t.Context(), artifact.Wants{Workloads: []string{"app:1"}, Platforms: platforms})
+		return New(&spec.Cluster{Downloads: spec.Downloads{Registry: from}}, t.TempDir(), new(notes)).Supply(t.Context(),
+			artifact.Wants{Workloads: []string{"app:1"}, Platforms: platforms})
 	}
 	must(0, New(new(spec.Cluster), "", nil).Push(t.Context(), must(pull(server.URL, "linux/amd64", "linux/arm64")), server.URL+"/copy", func(Pushed) {}))
 	for i, image := range must(pull(server.URL+"/copy", "linux/amd64", "linux/arm64")).Components[0].Images {

@@ -64,7 +64,8 @@ var sumLine = regexp.MustCompile(`(?m)^([0-9a-f]{64})(?:[ \t]+\*?(\S+))?\s*$`)
 // published reads a bare sum, the output of sha256sum, or GitHub's description of a release.
 func (c *Client) published(ctx context.Context, file catalog.File) (digest.Digest, error) {
 	if file.IsManifest() {
-		return "", fmt.Errorf("upstream publishes no checksum for %s, and this Slipway has none for that version; give its SHA-256 sum under downloads.checksums", file.URL)
+		return "", fmt.Errorf("upstream publishes no checksum for %s, and this Slipway has none for that version; "+
+			"give its SHA-256 sum under downloads.checksums", file.URL)
 	}
 	text, _, err := c.text(ctx, c.web, c.mirrored(file.Checksums), "*/*")
 	var release struct {
@@ -87,7 +88,8 @@ func (c *Client) published(ctx context.Context, file catalog.File) (digest.Diges
 	if err != nil {
 		return "", err
 	}
-	return "", explain(c.mirrored(file.Checksums), fmt.Errorf("it has no checksum for %s; a proxy may have answered in the server's place", path.Base(file.URL)))
+	return "", explain(c.mirrored(file.Checksums),
+		fmt.Errorf("it has no checksum for %s; a proxy may have answered in the server's place", path.Base(file.URL)))
 }
 
 // unpack stores an archive's programs. No name in it becomes a path here.
@@ -114,7 +116,8 @@ func (c *Client) unpack(blob artifact.Blob, members []string, platform artifact.
 			matched, _ := path.Match(pattern, name) // the patterns are the catalogue's
 			return matched
 		}
-		if header.Typeflag != tar.TypeReg || header.Mode&0o100 == 0 && !platform.IsWindows() || !artifact.IsFileName(path.Base(name)) || !slices.ContainsFunc(members, matches) {
+		if header.Typeflag != tar.TypeReg || header.Mode&0o100 == 0 && !platform.IsWindows() || !artifact.IsFileName(path.Base(name)) ||
+			!slices.ContainsFunc(members, matches) {
 			continue
 		}
 		program, err := c.cache.add(archive)

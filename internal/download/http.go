@@ -172,7 +172,8 @@ func (c *Client) text(ctx context.Context, client *http.Client, address string, 
 	return c.textUpTo(ctx, client, address, largestText, accept...)
 }
 
-func (c *Client) textUpTo(ctx context.Context, client *http.Client, address string, limit int64, accept ...string) (text []byte, header http.Header, err error) {
+func (c *Client) textUpTo(ctx context.Context, client *http.Client, address string, limit int64,
+	accept ...string) (text []byte, header http.Header, err error) {
 	err = c.retry(ctx, address, func() (bool, error) {
 		return false, get(ctx, client, address, http.Header{"Accept": accept}, func(response *http.Response, body io.Reader) (err error) {
 			header = response.Header
@@ -236,7 +237,8 @@ func (c *Client) resume(ctx context.Context, client *http.Client, address, parti
 	if status, _ := errors.AsType[statusError](err); err != nil && status.code != http.StatusRequestedRangeNotSatisfiable || digester.Digest() == sum {
 		return size > had, err
 	}
-	err = fmt.Errorf("it has the checksum %s, and should have %s; the server or something on the way gives another file, so it is not used", digester.Digest(), sum)
+	err = fmt.Errorf("it has the checksum %s, and should have %s; the server or something on the way gives another file, so it is not used",
+		digester.Digest(), sum)
 	if resumed {
 		err = fmt.Errorf("%w, and its parts do not fit together", errCut)
 	}

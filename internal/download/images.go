@@ -19,7 +19,9 @@ import (
 	"github.com/slipway-k8s/slipway/internal/artifact"
 )
 
-var manifestTypes = []string{string(types.OCIImageIndex), string(types.DockerManifestList), string(types.OCIManifestSchema1), string(types.DockerManifestSchema2)}
+var manifestTypes = []string{
+	string(types.OCIImageIndex), string(types.DockerManifestList), string(types.OCIManifestSchema1), string(types.DockerManifestSchema2),
+}
 
 // repository is a session with one repository of a registry.
 type repository struct {
@@ -41,7 +43,8 @@ func (c *Client) image(ctx context.Context, name, given string, platform artifac
 			return part, fmt.Errorf("the image %s for %s: %w", named, platform, err)
 		}
 		c.Progress.Got(fmt.Sprintf("%s for %s", named, platform))
-		return artifact.Component{Images: []artifact.Image{{Name: cmp.Or(name, named.String()), Reference: named.String(), Platform: platform, Manifest: manifest}}}, nil
+		return artifact.Component{Images: []artifact.Image{{Name: cmp.Or(name, named.String()), Reference: named.String(), Platform: platform,
+			Manifest: manifest}}}, nil
 	}
 	// A release stays as it is, and a tag of the user's may have moved.
 	if name == "" {
@@ -107,7 +110,8 @@ func (c *Client) pull(ctx context.Context, named reference.Named, platform artif
 
 var errNoPlatform = fmt.Errorf("it is not built for that platform")
 
-// fit is 0 for an image that does not run on a platform, and higher for a better one. Windows also runs images for Server 2022, and those of host processes name no build.
+// fit is 0 for an image that does not run on a platform, and higher for a better one.
+// Windows also runs images for Server 2022, and those of host processes name no build.
 func fit(built oci.Platform, platform artifact.Platform) int {
 	switch system, version, arch := platform.Parts(); {
 	case built.OS != system || built.Architecture != arch:
@@ -144,7 +148,8 @@ func (c *Client) manifest(ctx context.Context, from repository, version string) 
 		wanted = digest.Digest(header.Get("Docker-Content-Digest"))
 	}
 	if found := digest.FromBytes(text); wanted != "" && found != wanted {
-		return nil, fmt.Errorf("its manifest has the digest %s, and should have %.80s; the registry or something on the way gives another, so it is not used", found, wanted)
+		return nil, fmt.Errorf("its manifest has the digest %s, and should have %.80s; the registry or something on the way gives another, so it is not used",
+			found, wanted)
 	}
 	return text, nil
 }

@@ -141,7 +141,8 @@ func (c *Client) pushImage(ctx context.Context, source *artifact.Source, registr
 			return done, err
 		}
 		system, version, arch := image.Platform.Parts()
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: stored, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: system, OSVersion: version, Architecture: arch}}})
+		index = mutate.AppendManifests(index,
+			mutate.IndexAddendum{Add: stored, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: system, OSVersion: version, Architecture: arch}}})
 	}
 	sum, err := index.Digest()
 	if err != nil {

@@ -45,7 +45,8 @@ func publish(address string) v1.ImageIndex {
 		image := must(random.Image(100, 2))
 		config := must(image.ConfigFile())
 		config.OS, config.Architecture = "linux", arch
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: must(mutate.ConfigFile(image, config)), Descriptor: v1.Descriptor{Platform: config.Platform()}})
+		index = mutate.AppendManifests(index,
+			mutate.IndexAddendum{Add: must(mutate.ConfigFile(image, config)), Descriptor: v1.Descriptor{Platform: config.Platform()}})
 	}
 	must(0, remote.WriteIndex(must(name.NewTag(address+"/library/app:1")), index))
 	return index
@@ -80,7 +81,8 @@ func TestAPushedImageKeepsTheDigestInItsName(t *testing.T) {
 
 func TestHelmAndSlipwayPullAPushedChart(t *testing.T) {
 	upstream := newRegistry(t)
-	archive := must(os.ReadFile(must(chartutil.Save(&helmchart.Chart{Metadata: &helmchart.Metadata{APIVersion: "v2", Name: "shop", Version: "1.0.0+b7"}}, t.TempDir()))))
+	archive := must(os.ReadFile(must(chartutil.Save(&helmchart.Chart{Metadata: &helmchart.Metadata{APIVersion: "v2", Name: "shop", Version: "1.0.0+b7"}},
+		t.TempDir()))))
 	must(0, remote.Write(must(name.NewTag(upstream+"/team/shop:1.0.0_b7")), must(mutate.AppendLayers(empty.Image, static.NewLayer(archive, chartLayerType)))))
 	chart := spec.Chart{Chart: "oci://registry.example.test/team/shop", Version: "1.0.0+b7"}
 	wants := artifact.Wants{Charts: []spec.Chart{chart}}
@@ -95,7 +97,8 @@ func TestHelmAndSlipwayPullAPushedChart(t *testing.T) {
 		}
 		must(0, New(&spec.Cluster{Charts: c.file}, "", new(notes)).Push(t.Context(), bundled(t, source), "http://"+own, func(Pushed) {}))
 		helm := must(helmregistry.NewClient(helmregistry.ClientOptPlainHTTP(), helmregistry.ClientOptCredentialsFile(filepath.Join(t.TempDir(), "none"))))
-		if pulled, err := helm.Pull(own + "/" + c.path + "/shop:1.0.0+b7"); err != nil || !bytes.Equal(pulled.Chart.Data, archive) || pulled.Chart.Meta.Name != "shop" {
+		if pulled, err := helm.Pull(own + "/" + c.path + "/shop:1.0.0+b7"); err != nil || !bytes.Equal(pulled.Chart.Data, archive) ||
+			pulled.Chart.Meta.Name != "shop" {
 			t.Fatalf("%s: Helm got %v", what, err)
 		}
 		if c.path == "team" && !bytes.Equal((&artifact.Picker{Source: must(clientOf(t, own).Supply(t.Context(), wants))}).Chart(chart), archive) {

@@ -100,7 +100,8 @@ func (c *Client) pushChart(ctx context.Context, registry string, chart storedCha
 		}
 		parts = append(parts, oci.Descriptor{MediaType: kind, Digest: digest.FromBytes(content), Size: int64(len(content))})
 	}
-	text, err := json.Marshal(oci.Manifest{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageManifest, Config: parts[0], Layers: parts[1:]})
+	text, err := json.Marshal(oci.Manifest{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageManifest,
+		Config: parts[0], Layers: parts[1:]})
 	if err != nil {
 		return Pushed{}, err
 	}

@@ -51,7 +51,8 @@ func (c *Client) placeOf(named reference.Named, registry string) (found place, e
 	if found.login, err = authn.DefaultKeychain.Resolve(found.Repository); err != nil {
 		found.login = authn.Anonymous
 		if _, told := c.anonymous.LoadOrStore(base.Host, true); !told {
-			c.Progress.Note(fmt.Sprintf("Docker's login for %s cannot be read (%v), so none is used. If it needs one, put that under registries in the cluster file", base.Host, err))
+			c.Progress.Note(fmt.Sprintf("Docker's login for %s cannot be read (%v), so none is used. "+
+				"If it needs one, put that under registries in the cluster file", base.Host, err))
 		}
 	}
 	return found, nil

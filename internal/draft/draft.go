@@ -77,7 +77,8 @@ func entryOf(file *spec.Cluster, target spec.SSH, found facts.Host, count int) s
 	}
 	// Clones often share a name.
 	entry.Name = found.ShortName()
-	for number := len(file.Hosts) + 1; entry.Name == "localhost" || len(validation.IsDNS1123Label(entry.Name)) > 0 || slices.ContainsFunc(file.Hosts, func(h spec.Host) bool { return h.Name == entry.Name }); number++ {
+	for number := len(file.Hosts) + 1; entry.Name == "localhost" || len(validation.IsDNS1123Label(entry.Name)) > 0 ||
+		slices.ContainsFunc(file.Hosts, func(h spec.Host) bool { return h.Name == entry.Name }); number++ {
 		entry.Name = fmt.Sprint("node", number)
 	}
 	if entry.Address = found.MainAddress(target.Address); entry.Address.String() == target.Address {

@@ -26,7 +26,8 @@ func TestDraftsPassCheck(t *testing.T) {
 			seen := facts.Plain(fmt.Sprint(i), netip.MustParsePrefix(fmt.Sprintf("%s.%d/24", lan, 250-7*i)))
 			seen.Hostname, seen.CgroupV2 = pick("localhost", "Ubuntu.lan", "node2", "my_pc", "null"), random.IntN(4) > 0
 			seen.Routes = []facts.Route{{To: netip.MustParsePrefix("0.0.0.0/0"), Gateway: netip.MustParseAddr(lan + ".252")}, {To: route, Interface: "tun0"}}
-			file.Hosts, found = append(file.Hosts, entryOf(file, spec.SSH{Address: fmt.Sprint("rack", i), User: pick("", "ops", `corp\me`)}, seen, count)), append(found, seen)
+			file.Hosts, found = append(file.Hosts, entryOf(file, spec.SSH{Address: fmt.Sprint("rack", i), User: pick("", "ops", `corp\me`)}, seen, count)),
+				append(found, seen)
 		}
 		answers := map[netip.Addr][]string{}
 		cluster := model.New(file, spec.Version{}, found)
@@ -41,7 +42,8 @@ func TestDraftsPassCheck(t *testing.T) {
 		if findings := rules.OnFiles(input); err != nil || len(findings) > 0 || len(written.LoadBalancer.Pools) != 1 {
 			t.Fatalf("%v %+v in:\n%s", err, findings, text)
 		}
-		site := rules.Site{Input: input, Cluster: model.New(&written.Cluster, spec.Version{Major: 1, Minor: 37}, found), Traffic: facts.Traffic{Answers: answers}}
+		site := rules.Site{Input: input, Cluster: model.New(&written.Cluster, spec.Version{Major: 1, Minor: 37}, found),
+			Traffic: facts.Traffic{Answers: answers}}
 		if findings := rules.OnSite(site).Findings; findings.HasError() {
 			t.Fatalf("%+v in:\n%s", findings, text)
 		}

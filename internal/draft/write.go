@@ -22,7 +22,8 @@ func write(cluster *model.Cluster, free []netip.Addr) (string, error) {
 		return "", errors.New("the hosts' routes leave no private range for pods and Services; write the file by hand")
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "# Written by 'slipway init'. Read it, then run 'slipway check'.\napiVersion: %s\nkind: %s\nname: %s\n", spec.APIVersion, spec.Kind, scalar(cluster.Name))
+	fmt.Fprintf(&text, "# Written by 'slipway init'. Read it, then run 'slipway check'.\napiVersion: %s\nkind: %s\nname: %s\n",
+		spec.APIVersion, spec.Kind, scalar(cluster.Name))
 	text.WriteString(hostsOf(cluster))
 	const dhcp = "# Nothing answered ARP for %s. Only you know the DHCP range: make sure that it is outside.\n"
 	if len(cluster.ControlPlanes()) > 1 {
@@ -33,11 +34,14 @@ func write(cluster *model.Cluster, free []netip.Addr) (string, error) {
 		free = free[1:]
 	}
 	if pool := longestRun(free); pool.IsValid() {
-		fmt.Fprintf(&text, "\n# Addresses for LoadBalancer Services and the ingress.\n"+dhcp+"loadBalancer:\n  pools:\n    - {name: default, addresses: [%s]}\n", "this range", pool)
+		fmt.Fprintf(&text, "\n# Addresses for LoadBalancer Services and the ingress.\n"+
+			dhcp+"loadBalancer:\n  pools:\n    - {name: default, addresses: [%s]}\n", "this range", pool)
 	}
-	fmt.Fprintf(&text, "\n# These overlap no route or name server of the hosts. They cannot change later.\nnetwork:\n  podCIDR: %s\n  serviceCIDR: %s\n", pods, services)
+	fmt.Fprintf(&text, "\n# These overlap no route or name server of the hosts. They cannot change later.\nnetwork:\n  podCIDR: %s\n  serviceCIDR: %s\n",
+		pods, services)
 	if slices.ContainsFunc(cluster.Nodes, func(n model.Node) bool { return !n.Facts.CgroupV2 }) {
-		text.WriteString("\n# Some hosts have cgroup v1, which Kubernetes 1.35 and later run on only with this waiver. Boot them with v2 if you can.\nwaive: [cgroup-v1]\n")
+		text.WriteString("\n# Some hosts have cgroup v1, which Kubernetes 1.35 and later run on only with this waiver. Boot them with v2 if you can.\n" +
+			"waive: [cgroup-v1]\n")
 	}
 	return text.String(), nil
 }

@@ -54,7 +54,8 @@ func CertificateOf(path string, text []byte) Certificate {
 
 // Describe keeps what rules and reports need of a certificate.
 func Describe(path string, parsed *x509.Certificate) Certificate {
-	entry := Certificate{Path: path, Subject: parsed.Subject.CommonName, Issuer: parsed.Issuer.CommonName, Names: parsed.DNSNames, Authority: parsed.IsCA, NotAfter: parsed.NotAfter}
+	entry := Certificate{Path: path, Subject: parsed.Subject.CommonName, Issuer: parsed.Issuer.CommonName, Names: parsed.DNSNames, Authority: parsed.IsCA,
+		NotAfter: parsed.NotAfter}
 	for _, address := range parsed.IPAddresses {
 		entry.Names = append(entry.Names, address.String())
 	}

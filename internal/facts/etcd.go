@@ -103,7 +103,8 @@ type endpointHealth struct {
 
 func etcdctl[Answer any](ctx context.Context, api *kube.Client, pod *corev1.Pod, args ...string) (answer Answer, err error) {
 	// A peer's certificate is a client's too.
-	command := []string{"etcdctl", "--cacert=" + Flag(pod, "trusted-ca-file"), "--cert=" + Flag(pod, "peer-cert-file"), "--key=" + Flag(pod, "peer-key-file"), "--write-out=json"}
+	command := []string{"etcdctl", "--cacert=" + Flag(pod, "trusted-ca-file"), "--cert=" + Flag(pod, "peer-cert-file"),
+		"--key=" + Flag(pod, "peer-key-file"), "--write-out=json"}
 	output, err := api.Exec(ctx, pod, append(command, args...)...)
 	// It also fails when it has something to say: that a member is not healthy.
 	if parseErr := json.Unmarshal([]byte(output), &answer); parseErr != nil {

@@ -25,7 +25,8 @@ import (
 
 var liveKinds = []struct{ apiVersion, kind string }{
 	{"v1", "Node"}, {"apps/v1", "Deployment"}, {"apps/v1", "DaemonSet"}, {"apps/v1", "StatefulSet"}, {"batch/v1", "CronJob"}, {"v1", "Pod"}, {"v1", "Service"},
-	{"networking.k8s.io/v1", "Ingress"}, {"networking.k8s.io/v1", "IngressClass"}, {"networking.k8s.io/v1", "NetworkPolicy"}, {"v1", "ConfigMap"}, {"v1", "Secret"},
+	{"networking.k8s.io/v1", "Ingress"}, {"networking.k8s.io/v1", "IngressClass"}, {"networking.k8s.io/v1", "NetworkPolicy"},
+	{"v1", "ConfigMap"}, {"v1", "Secret"},
 	{"metallb.io/v1beta1", "IPAddressPool"}, {"metallb.io/v1beta1", "L2Advertisement"}, {"metallb.io/v1beta1", "BGPAdvertisement"},
 	{"crd.projectcalico.org/v1", "IPAMConfig"},
 }

@@ -40,7 +40,8 @@ var (
 )
 
 func networkOf(answers host.Answers) (Network, error) {
-	network := Network{SplitIPTables: answers[host.AskIPTables] == "legacy\nnft\n", Unmanaged: answers[host.AskUnmanaged], Resolvers: resolversOf(answers[host.AskResolvers])}
+	network := Network{SplitIPTables: answers[host.AskIPTables] == "legacy\nnft\n", Unmanaged: answers[host.AskUnmanaged],
+		Resolvers: resolversOf(answers[host.AskResolvers])}
 	var links []ipLink
 	var routes []ipRoute
 	if err := errors.Join(json.Unmarshal([]byte(answers[host.AskLinks]), &links), json.Unmarshal([]byte(answers[host.AskRoutes]), &routes)); err != nil {

@@ -58,7 +58,8 @@ func Survey(ctx context.Context, machine host.Reader) (Host, error) {
 func hostOf(files host.Texts, answers host.Answers) (found Host, err error) {
 	release := func(key string) string { return strings.Trim(field(files[osRelease], key+"="), `"'`) }
 	found = Host{
-		Sight: OverSSH, System: release("PRETTY_NAME"), Release: Release{release("ID"), release("VERSION_ID"), release("ID_LIKE")}, Systemd: files.Has(systemdMark),
+		Sight: OverSSH, System: release("PRETTY_NAME"),
+		Release: Release{release("ID"), release("VERSION_ID"), release("ID_LIKE")}, Systemd: files.Has(systemdMark),
 		Machine: strings.TrimSpace(answers[host.AskMachine]), Hostname: strings.TrimSpace(answers[host.AskHostname]),
 	}
 	if !found.Systemd {
@@ -244,7 +245,8 @@ func runtimeOf(files host.Texts, answers host.Answers, units []Unit) Runtime {
 		Containerd: serviceOf(units, "containerd"), Kubelet: serviceOf(units, "kubelet"), HasRuntimeConfig: files.Has(runtimeConfig),
 		KubeletDriver: kubelet("cgroupDriver"), KubeletResolvConf: kubelet("resolvConf"), ClusterDomain: kubelet("clusterDomain"),
 		KubeletAllowsSwap: kubelet("failSwapOn") == "false", KubeletAllowsCgroupV1: kubelet("failCgroupV1") == "false",
-		Proxied: field(proxy, "http") != "", NoProxy: NoProxyList(field(proxy, "no_proxy=")), OwnNoProxy: NoProxyList(strings.Trim(field(proxy, "own:no_proxy="), `"`)),
+		Proxied: field(proxy, "http") != "", NoProxy: NoProxyList(field(proxy, "no_proxy=")),
+		OwnNoProxy: NoProxyList(strings.Trim(field(proxy, "own:no_proxy="), `"`)),
 	}
 	found.SwapFlag, found.KubeletReserves = answers[host.AskSwapFlag] != "", strings.Contains(answers[host.AskKubeletSetting], "kubeReserved:")
 	found.KubeletUnit, found.PasswordRejected = "kubelet", answers[host.AskRefusal] != ""

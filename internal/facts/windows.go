@@ -106,8 +106,10 @@ func surveyWindows(ctx context.Context, machine host.Reader) (Host, error) {
 	}
 	s.ClockOffset = max(time.Until(time.UnixMilli(s.Clock)), min(0, time.UnixMilli(s.Clock).Sub(asked)))
 	found := Host{
-		Sight: OverSSH, System: s.Caption, Machine: s.Machine, Hostname: s.Hostname, ProductUUID: strings.ToLower(s.UUID), Cores: s.Cores, MemoryBytes: s.MemoryKiB << 10,
-		Disks: []Disk{{Folder: "C:", Bytes: s.DiskBytes, FreeBytes: s.FreeBytes}}, Windows: s.Windows, Network: s.network(), Certificates: Certificates(s.Certificates),
+		Sight: OverSSH, System: s.Caption, Machine: s.Machine, Hostname: s.Hostname, ProductUUID: strings.ToLower(s.UUID),
+		Cores: s.Cores, MemoryBytes: s.MemoryKiB << 10,
+		Disks: []Disk{{Folder: "C:", Bytes: s.DiskBytes, FreeBytes: s.FreeBytes}}, Windows: s.Windows,
+		Network: s.network(), Certificates: Certificates(s.Certificates),
 	}
 	stateOf := func(name string) Service { return Service{s.Service(name).Name != "", s.Service(name).Running} }
 	found.Containerd, found.Kubelet = stateOf("containerd"), stateOf("kubelet")

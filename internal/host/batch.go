@@ -34,7 +34,8 @@ const batchScript = `mark=$1 memory=$2 runtime=; shift 2; ask() { eval "$f"; }; 
 	statItem + `*) if [ -f "$f" ]; then stamp=$(stat -Lc ` + stampForm + ` "$f") known=; { read -r known <"$memory/${f##*/}"; } 2>/dev/null || true; ` +
 	`if [ "${known% *}" = "$stamp" ]; then sum=${known##* }; else sum=$(sha256sum <"$f"); fi; printf "%s %s" "${stamp%% *}" "$sum"; fi;; ` +
 	unitItem + `*) systemctl show --property=ActiveState,UnitFileState -- "$f";; ` +
-	imagesItem + `*) if [ "${runtime:=$(systemctl is-active containerd || true)}" = active ]; then (set -f; ctr --namespace k8s.io images list --quiet $f); fi;; ` +
+	imagesItem + `*) if [ "${runtime:=$(systemctl is-active containerd || true)}" = active ]; then (set -f; ` +
+	`ctr --namespace k8s.io images list --quiet $f); fi;; ` +
 	askItem + `*) set +eu; ask 2>/dev/null; set -eu;; ` +
 	`esac; printf %s "$mark"; done`
 

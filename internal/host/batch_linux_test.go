@@ -33,7 +33,9 @@ func askedTogether(t *testing.T, paths ...string) (texts []Texts, errs []error, 
 	transport := &gated{Transport: connect(t, workingLogin(t)).transport, open: make(chan struct{})}
 	machine := New("test", transport, slog.New(slog.DiscardHandler))
 	reached := func(condition func() bool) {
-		if err := await.Until(t.Context(), time.Minute, func(context.Context) error { return map[bool]error{false: os.ErrDeadlineExceeded}[condition()] }); err != nil {
+		if err := await.Until(t.Context(), time.Minute, func(context.Context) error {
+			return map[bool]error{false: os.ErrDeadlineExceeded}[condition()]
+		}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -139,13 +139,14 @@ func (a *attempt) config(password string) (*ssh.ClientConfig, error) {
 		}
 		return given, err
 	}
-	methods := []ssh.AuthMethod{ssh.PublicKeys(signers...), ssh.PasswordCallback(give), ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
-		if len(questions) == 0 {
-			return nil, nil
-		}
-		given, err := give()
-		return slices.Repeat([]string{given}, len(questions)), err
-	})}
+	methods := []ssh.AuthMethod{ssh.PublicKeys(signers...), ssh.PasswordCallback(give),
+		ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
+			if len(questions) == 0 {
+				return nil, nil
+			}
+			given, err := give()
+			return slices.Repeat([]string{given}, len(questions)), err
+		})}
 	return &ssh.ClientConfig{
 		User: a.login.User, Auth: methods,
 		// Else a host that also has a key of another type would look changed.
@@ -184,7 +185,8 @@ func (a *attempt) handshake(ctx context.Context, password string) error {
 	case err == nil:
 		a.client = ssh.NewClient(connection, channels, requests)
 	case errors.As(err, new(unknownKey)) && a.trusted == nil:
-	case errors.Is(err, errRejected), strings.Contains(err.Error(), "unable to authenticate"), strings.Contains(err.Error(), "Too many authentication failures"):
+	case errors.Is(err, errRejected), strings.Contains(err.Error(), "unable to authenticate"),
+		strings.Contains(err.Error(), "Too many authentication failures"):
 		err = errRejected
 	case a.login.ProxyCommand != "":
 		err = &ConnectError{fmt.Sprintf("The ProxyCommand for %s gave no SSH connection: %v.", a.login.Address, err), "Check that ssh itself reaches the host."}
@@ -195,9 +197,11 @@ func (a *attempt) handshake(ctx context.Context, password string) error {
 }
 
 func (a *attempt) rejection() error {
-	refusal := &ConnectError{fmt.Sprintf("%s rejected every key for the user %s.", a.login.Address, a.login.User), "Check ssh.user, and add your key with ssh-copy-id."}
+	refusal := &ConnectError{fmt.Sprintf("%s rejected every key for the user %s.", a.login.Address, a.login.User),
+		"Check ssh.user, and add your key with ssh-copy-id."}
 	if a.offered == 0 {
-		refusal = &ConnectError{"There is no key to log in with: none in ssh-agent, and none that opens at " + strings.Join(a.login.IdentityFiles, ", ") + ".", "Load one with ssh-add, or name one in ssh.identityFile."}
+		refusal = &ConnectError{"There is no key to log in with: none in ssh-agent, and none that opens at " + strings.Join(a.login.IdentityFiles, ", ") + ".",
+			"Load one with ssh-add, or name one in ssh.identityFile."}
 	}
 	if len(a.locked) > 0 {
 		refusal.Fix += " Give the right passphrase of " + a.locked[0] + " in " + PassphraseVariable + " or at a terminal."
@@ -213,11 +217,14 @@ func explainDial(login Login, err error) error {
 	case refused && refusal.Reason == ssh.Prohibited:
 		return &ConnectError{fmt.Sprintf("The bastion %s forwards no connections.", login.Jump.Address), "Set 'AllowTcpForwarding local' in its sshd_config."}
 	case login.Jump != nil:
-		return &ConnectError{fmt.Sprintf("The bastion %s does not reach %s: %v.", login.Jump.Address, login.Address, err), "Check that the host is on and that the address is right."}
+		return &ConnectError{fmt.Sprintf("The bastion %s does not reach %s: %v.", login.Jump.Address, login.Address, err),
+			"Check that the host is on and that the address is right."}
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return &ConnectError{login.Address + " refused the connection.", "Start sshd there, or correct ssh.port."}
 	case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH):
-		return &ConnectError{"There is no route to " + login.Address + ".", "Check that the host is on and that the address is right. For a host behind a bastion, set ssh.jump."}
+		return &ConnectError{"There is no route to " + login.Address + ".",
+			"Check that the host is on and that the address is right. For a host behind a bastion, set ssh.jump."}
 	}
-	return &ConnectError{fmt.Sprintf("%s does not answer: %v.", login.Address, err), "Check that the host is on, that the address is right and that no firewall drops SSH."}
+	return &ConnectError{fmt.Sprintf("%s does not answer: %v.", login.Address, err),
+		"Check that the host is on, that the address is right and that no firewall drops SSH."}
 }

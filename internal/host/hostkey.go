@@ -99,7 +99,8 @@ func (k *Keyring) trust(ctx context.Context, login Login, key unknownKey) error 
 		err = errors.Join(err, file.Close())
 	}
 	if err != nil {
-		return &ConnectError{fmt.Sprintf("The host key of %s cannot be saved: %v.", login.Address, err), "Name a file that you can write in UserKnownHostsFile."}
+		return &ConnectError{fmt.Sprintf("The host key of %s cannot be saved: %v.", login.Address, err),
+			"Name a file that you can write in UserKnownHostsFile."}
 	}
 	return nil
 }

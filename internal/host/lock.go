@@ -83,7 +83,8 @@ func (h *Host) Lock(ctx context.Context, holder string, busy func()) error {
 	h.lease = held
 	if answer == "busy\n" {
 		busy()
-		_, err = h.run(ctx, 20*time.Minute, Script("wait for a command that an earlier run started", `flock "$1/work" true`, lockFolder).Or(lockLibrary, "Wait-Work"))
+		_, err = h.run(ctx, 20*time.Minute,
+			Script("wait for a command that an earlier run started", `flock "$1/work" true`, lockFolder).Or(lockLibrary, "Wait-Work"))
 	}
 	return err
 }

@@ -70,9 +70,11 @@ func (c Config) resolve(given spec.SSH, name string, depth int) (Login, error) {
 	}
 	login := Login{
 		Address: net.JoinHostPort(name, port), KnownAs: net.JoinHostPort(strings.ToLower(name), port), User: cmp.Or(given.User, first("User"), localUser()),
-		IdentityFiles: c.all(alias, "IdentityFile"), CertificateFiles: c.all(alias, "CertificateFile"), IdentitiesOnly: strings.EqualFold(first("IdentitiesOnly"), "yes"),
-		KnownHostsFiles: configWords(cmp.Or(first("UserKnownHostsFile"), "~/.ssh/known_hosts") + " " + cmp.Or(first("GlobalKnownHostsFile"), "/etc/ssh/ssh_known_hosts")),
-		Strictness:      strings.ToLower(first("StrictHostKeyChecking")), HashNames: strings.EqualFold(first("HashKnownHosts"), "yes"),
+		IdentityFiles:    c.all(alias, "IdentityFile"),
+		CertificateFiles: c.all(alias, "CertificateFile"), IdentitiesOnly: strings.EqualFold(first("IdentitiesOnly"), "yes"),
+		KnownHostsFiles: configWords(cmp.Or(first("UserKnownHostsFile"), "~/.ssh/known_hosts") + " " +
+			cmp.Or(first("GlobalKnownHostsFile"), "/etc/ssh/ssh_known_hosts")),
+		Strictness: strings.ToLower(first("StrictHostKeyChecking")), HashNames: strings.EqualFold(first("HashKnownHosts"), "yes"),
 	}
 	if other := first("HostKeyAlias"); other != "" {
 		login.KnownAs = net.JoinHostPort(other, "22")
@@ -109,7 +111,8 @@ func (c Config) resolve(given spec.SSH, name string, depth int) (Login, error) {
 func (c Config) addJump(login *Login, jumps, identity string, depth int) error {
 	hops, err := spec.ParseJumps(jumps)
 	if err != nil || depth > 8 {
-		return &ConnectError{fmt.Sprintf("The bastions %.100q cannot be followed.", jumps), "Write user@host:port, and keep the bastion itself out of the Host block that names it."}
+		return &ConnectError{fmt.Sprintf("The bastions %.100q cannot be followed.", jumps),
+			"Write user@host:port, and keep the bastion itself out of the Host block that names it."}
 	}
 	if len(hops) == 0 {
 		return nil

@@ -34,7 +34,8 @@ Host *
 
 func TestLogin(t *testing.T) {
 	home := t.TempDir()
-	if err := os.CopyFS(home, fstest.MapFS{".ssh/config": {Data: []byte(userConfig)}, ".ssh/conf.d/racks.conf": {Data: []byte("Host rack1\r\n\tHostName 10.0.0.50\r\n\tPort 2200\r\n")}}); err != nil {
+	if err := os.CopyFS(home, fstest.MapFS{".ssh/config": {Data: []byte(userConfig)},
+		".ssh/conf.d/racks.conf": {Data: []byte("Host rack1\r\n\tHostName 10.0.0.50\r\n\tPort 2200\r\n")}}); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("HOME", home)
@@ -53,7 +54,8 @@ func TestLogin(t *testing.T) {
 		{given: spec.SSH{Address: "loop"}, want: "cannot be followed"},
 		{local: true, want: "@this machine"},
 		// The lab counts on this: nothing in the cluster file leads past the one configuration.
-		{given: spec.SSH{Address: "piped", Port: 22, IdentityFile: "/key", Jump: "gate"}, local: true, exclusive: true, want: "|>admin@10.0.0.5:2201 [~/.ssh/admin_key]"},
+		{given: spec.SSH{Address: "piped", Port: 22, IdentityFile: "/key", Jump: "gate"}, local: true, exclusive: true,
+			want: "|>admin@10.0.0.5:2201 [~/.ssh/admin_key]"},
 	} {
 		t.Setenv(ConfigVariable, map[bool]string{true: filepath.Join(home, ".ssh/config")}[c.exclusive])
 		config, loadErr := LoadConfig()

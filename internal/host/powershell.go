@@ -51,7 +51,8 @@ var errLinuxOnly = errors.New("Slipway cannot do that on Windows") //nolint:stat
 // powerShellLine means the same to cmd and to PowerShell, as it has nothing to quote. cmd takes 8191 characters.
 func powerShellLine() string {
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder().String(enterScript) // it is ASCII
-	return "powershell.exe -NoProfile -NonInteractive -ExecutionPolicy Bypass -InputFormat None -EncodedCommand " + base64.StdEncoding.EncodeToString([]byte(wide))
+	return "powershell.exe -NoProfile -NonInteractive -ExecutionPolicy Bypass -InputFormat None -EncodedCommand " +
+		base64.StdEncoding.EncodeToString([]byte(wide))
 }
 
 // powerShell is the Transport to Windows. Its arguments are a call's words.

@@ -104,7 +104,8 @@ func (r Reader) Images(ctx context.Context, filters ...string) ([]string, error)
 
 // Journal is the last lines that a unit logged.
 func (r Reader) Journal(ctx context.Context, unit string, lines int) (string, error) {
-	return r.askEither(ctx, Script("read the journal", `journalctl --quiet --no-pager --output=cat --unit "$1" --lines "$2"`, unit, strconv.Itoa(lines)), "Get-Log")
+	return r.askEither(ctx, Script("read the journal", `journalctl --quiet --no-pager --output=cat --unit "$1" --lines "$2"`, unit, strconv.Itoa(lines)),
+		"Get-Log")
 }
 
 // Boot is the ID of the machine's present boot, as its kubelet reports it.

@@ -70,17 +70,20 @@ func (k *Keyring) becomeRoot(ctx context.Context, plain Transport, login Login) 
 		}
 	}
 	if strings.Contains(complaints, "tty") || strings.Contains(complaints, "not found") {
-		return nil, &ConnectError{fmt.Sprintf("The user %s on %s cannot use sudo: %s.", login.User, login.Address, complaints), "Log in as root, or install sudo and take 'Defaults requiretty' out of its settings."}
+		return nil, &ConnectError{fmt.Sprintf("The user %s on %s cannot use sudo: %s.", login.User, login.Address, complaints),
+			"Log in as root, or install sudo and take 'Defaults requiretty' out of its settings."}
 	}
 	var way asRoot
-	err := k.unlock(ctx, secretKey{SudoPasswordVariable, login.User}, fmt.Sprintf("The sudo password of %s on %s: ", login.User, login.Address), func(password string) (err error) {
-		// With the password alone, a wrong one counts once against the account.
-		complaints, err = asRoot{plain, sudoFromPipe, password + "\n"}.works(ctx)
-		way = asRoot{plain, slices.Concat(sudoFromPipe, skipPreamble), password + "\n" + startMark + "\n"}
-		return err
-	})
+	err := k.unlock(ctx, secretKey{SudoPasswordVariable, login.User}, fmt.Sprintf("The sudo password of %s on %s: ", login.User, login.Address),
+		func(password string) (err error) {
+			// With the password alone, a wrong one counts once against the account.
+			complaints, err = asRoot{plain, sudoFromPipe, password + "\n"}.works(ctx)
+			way = asRoot{plain, slices.Concat(sudoFromPipe, skipPreamble), password + "\n" + startMark + "\n"}
+			return err
+		})
 	if err != nil {
-		return nil, &ConnectError{fmt.Sprintf("sudo does not let %s on %s be root: %s.", login.User, login.Address, strings.Join(strings.Fields(complaints), " ")),
+		return nil, &ConnectError{fmt.Sprintf("sudo does not let %s on %s be root: %s.",
+			login.User, login.Address, strings.Join(strings.Fields(complaints), " ")),
 			"Give the right password in " + SudoPasswordVariable + " or at a terminal, and check that the user may use sudo."}
 	}
 	return way, nil

@@ -171,7 +171,8 @@ func knowing(t *testing.T, address string, key ed25519.PrivateKey) []string {
 
 func (s *server) login(t *testing.T) Login {
 	address := listen(t, "tcp", "127.0.0.1:0", s.serve)
-	return Login{Address: address, KnownAs: address, User: "me", IdentityFiles: keyFile(t, must(ssh.MarshalPrivateKey(userKey, ""))), KnownHostsFiles: knowing(t, address, hostKey)}
+	return Login{Address: address, KnownAs: address, User: "me", IdentityFiles: keyFile(t, must(ssh.MarshalPrivateKey(userKey, ""))),
+		KnownHostsFiles: knowing(t, address, hostKey)}
 }
 
 func workingLogin(t *testing.T) Login { return newServer(t, "0").login(t) }

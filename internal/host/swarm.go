@@ -173,7 +173,11 @@ func (h *Host) fetch(ctx context.Context, from *Host, u Upload) error {
 	if err != nil {
 		return err
 	}
-	write := Script("", `memory=$4; `+writeScript+`; `+remember+`set -- "$2" "$5"; `+offerScript, path.Dir(u.Path), u.Path, fmt.Sprintf("%o", u.Mode), DigestFolder, SharedPath(u.Digest))
-	args := []string{"bash", "-c", swarmScript, "swarm", "fetch", netip.AddrPortFrom(from.member.address, SwarmPort).String(), u.Digest.Encoded(), fmt.Sprint(u.Size)}
-	return h.RunAll(ctx, Command{Name: "fetch " + u.Path + " from " + from.name, Args: append(args, write.Args...), Stdin: strings.NewReader(identity + "\x00")})
+	write := Script("", `memory=$4; `+writeScript+`; `+remember+`set -- "$2" "$5"; `+offerScript, path.Dir(u.Path), u.Path, fmt.Sprintf("%o", u.Mode),
+		DigestFolder, SharedPath(u.Digest))
+	args := []string{
+		"bash", "-c", swarmScript, "swarm", "fetch", netip.AddrPortFrom(from.member.address, SwarmPort).String(), u.Digest.Encoded(), fmt.Sprint(u.Size),
+	}
+	return h.RunAll(ctx, Command{Name: "fetch " + u.Path + " from " + from.name, Args: append(args, write.Args...),
+		Stdin: strings.NewReader(identity + "\x00")})
 }

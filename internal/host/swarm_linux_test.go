@@ -83,7 +83,8 @@ func TestHostsShareOnlyWithTheRunsKey(t *testing.T) {
 		return func(plain net.Conn) net.Conn { return tls.Client(plain, config) }
 	}
 	for who, wrap := range map[string]func(net.Conn) net.Conn{
-		"a member": showing(identity), "another run": showing(must(newIdentity())), "no certificate": showing(""), "no TLS": func(plain net.Conn) net.Conn { return plain },
+		"a member": showing(identity), "another run": showing(must(newIdentity())),
+		"no certificate": showing(""), "no TLS": func(plain net.Conn) net.Conn { return plain },
 	} {
 		connection := wrap(must(net.Dial("tcp", "127.0.0.21:32766")))
 		_, _ = io.WriteString(connection, "GET /"+name+" HTTP/1.0\r\n\r\n") // the answer tells

@@ -40,7 +40,8 @@ func TestFirstContactShowsTheFingerprint(t *testing.T) {
 	refusal(t, newKeyring(&typist{answers: []string{"y"}}), login, "is not known")
 	user := &typist{answers: []string{"yes"}}
 	connectWith(t, newKeyring(user), login)
-	if saved := string(must(os.ReadFile(login.KnownHostsFiles[0]))); !strings.Contains(user.asked[0], ssh.FingerprintSHA256(publicOf(hostKey))) || !strings.HasPrefix(saved, "|1|") {
+	if saved := string(must(os.ReadFile(login.KnownHostsFiles[0]))); !strings.Contains(user.asked[0], ssh.FingerprintSHA256(publicOf(hostKey))) ||
+		!strings.HasPrefix(saved, "|1|") {
 		t.Errorf("asked %q, saved %q", user.asked, saved)
 	}
 	connect(t, login)
@@ -140,7 +141,8 @@ func TestProxyCommand(t *testing.T) {
 func TestLocalNeedsNoSSH(t *testing.T) {
 	t.Setenv("PATH", newServer(t, "0").path+":"+os.Getenv("PATH"))
 	t.Setenv(SudoPasswordVariable, "not for children")
-	output, err := connect(t, Login{Local: true, User: "root"}).Run(t.Context(), Script("print", `printf '%s|' "$@" "${`+SudoPasswordVariable+`-}"`, hostileWords...))
+	output, err := connect(t, Login{Local: true, User: "root"}).Run(t.Context(),
+		Script("print", `printf '%s|' "$@" "${`+SudoPasswordVariable+`-}"`, hostileWords...))
 	if want := strings.Join(hostileWords, "|") + "||"; output != want || err != nil {
 		t.Errorf("got %q, want %q: %v", output, want, err)
 	}

@@ -41,7 +41,8 @@ func becomeAdministrator(ctx context.Context, plain Transport, login Login) (Tra
 			"Check that the host runs Windows, with cmd or PowerShell as sshd's default shell, and that no policy constrains PowerShell's language."}
 	}
 	if !cmp.Or(elevated...) {
-		return nil, &ConnectError{fmt.Sprintf("The user %s on %s is no administrator.", login.User, login.Address), "Set ssh.user to one, such as Administrator."}
+		return nil, &ConnectError{fmt.Sprintf("The user %s on %s is no administrator.", login.User, login.Address),
+			"Set ssh.user to one, such as Administrator."}
 	}
 	return shell, nil
 }

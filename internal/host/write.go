@@ -50,7 +50,8 @@ type Upload struct {
 
 // TextUpload is that of a small file.
 func TextUpload(name string, mode fs.FileMode, text string) Upload {
-	return Upload{name, mode, digest.FromString(text), int64(len(text)), false, func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}
+	return Upload{name, mode, digest.FromString(text), int64(len(text)), false,
+		func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }}
 }
 
 // DigestFolder has the digest of each large file that Slipway wrote, which spares every later run from reading them all.
@@ -62,11 +63,13 @@ const (
 	large     = 1 << 20
 	stampForm = `'%a %i %s %.9Z'`
 	// remember is for the file $2, whose digest is $digest. It costs only time when it fails.
-	remember = `[ "${2#"$memory"}" != "$2" ] || { mkdir -p "$memory" && echo "$(stat -c ` + stampForm + ` "$2") $digest" >"$memory/${2##*/}"; } 2>/dev/null || true; `
+	remember = `[ "${2#"$memory"}" != "$2" ] || ` +
+		`{ mkdir -p "$memory" && echo "$(stat -c ` + stampForm + ` "$2") $digest" >"$memory/${2##*/}"; } 2>/dev/null || true; `
 )
 
 // Each file comes as its size and digest, its bytes, and the digest again. That seal comes only if the bytes were right.
-const writeAllScript = `memory=$1 large=$2 new=; shift 2; umask 022; trap 'rm -f "$new"' EXIT; while [ $# -gt 0 ]; do folder=${2%/*}/; read -r size digest || ` + cutShort +
+const writeAllScript = `memory=$1 large=$2 new=; shift 2; umask 022; trap 'rm -f "$new"' EXIT; while [ $# -gt 0 ]; do folder=${2%/*}/; ` +
+	`read -r size digest || ` + cutShort +
 	`[ -d "$folder" ] || mkdir -p "$folder"; new=$(mktemp "$folder.slipway.XXXXXX"); chmod "$1" "$new"; ` +
 	`dd bs=1M iflag=count_bytes,fullblock count="$size" conv=fsync status=none of="$new"; read -r seal && [ "$seal" = "$digest" ] || ` + cutShort +
 	`mv -fT "$new" "$2"; ` + relabel + `sync -d "$folder"; if [ "$size" -gt "$large" ]; then ` + remember + `fi; shift 2; done`
@@ -104,7 +107,8 @@ func (h *Host) send(ctx context.Context, uploads ...Upload) error {
 	sent := make(chan error, 1)
 	go func() {
 		err := eachUpload(uploads, func(u Upload, content io.Reader) error {
-			_, err := io.Copy(feed, io.MultiReader(strings.NewReader(fmt.Sprintln(u.Size, u.Digest.Encoded())), content, strings.NewReader(u.Digest.Encoded()+"\n")))
+			_, err := io.Copy(feed, io.MultiReader(strings.NewReader(fmt.Sprintln(u.Size, u.Digest.Encoded())), content,
+				strings.NewReader(u.Digest.Encoded()+"\n")))
 			return err
 		})
 		sent <- errors.Join(err, feed.Close())

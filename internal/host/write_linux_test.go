@@ -20,7 +20,8 @@ func TestWriteAllStopsAtDamage(t *testing.T) {
 		bad.Open = func() (io.ReadCloser, error) {
 			return io.NopCloser(io.MultiReader(strings.NewReader(sent), iotest.ErrReader(damage))), nil
 		}
-		err := machine.WriteAll(ctx, TextUpload(folder+"/empty", 0o644, ""), TextUpload(folder+"/first", 0o600, "a\nb"), bad, TextUpload(folder+"/last", 0o644, "c"))
+		err := machine.WriteAll(ctx, TextUpload(folder+"/empty", 0o644, ""), TextUpload(folder+"/first", 0o600, "a\nb"), bad,
+			TextUpload(folder+"/last", 0o644, "c"))
 		texts := must(machine.Read(ctx, folder+"/first"))
 		if entries := must(os.ReadDir(folder)); !errors.Is(err, damage) || len(entries) != 2 || texts[folder+"/first"] != "a\nb" {
 			t.Errorf("%q gave %v, and left %v with %q", sent, err, entries, texts)

@@ -67,7 +67,8 @@ func Run(ctx context.Context, target Target) (Report, error) {
 }
 
 func hostOf(ctx context.Context, n model.Node, machine *host.Reader) (Host, error) {
-	entry := Host{Name: n.Name, Address: n.Address.String(), Role: n.Role, System: n.Facts.System, Components: []Component{}, Certificates: append([]facts.Certificate{}, n.Facts.Certificates...)}
+	entry := Host{Name: n.Name, Address: n.Address.String(), Role: n.Role, System: n.Facts.System, Components: []Component{},
+		Certificates: append([]facts.Certificate{}, n.Facts.Certificates...)}
 	if machine == nil {
 		return entry, nil
 	}
@@ -106,7 +107,9 @@ func (h *Host) addCertificates(ctx context.Context, machine host.Reader) error {
 		for _, certificate := range h.Certificates {
 			paths = append(paths, certificate.From)
 		}
-		paths = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path string) bool { return !strings.HasPrefix(path, "/") || h.certificate(path).Path != "" })
+		paths = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path string) bool {
+			return !strings.HasPrefix(path, "/") || h.certificate(path).Path != ""
+		})
 		if len(paths) == 0 {
 			break
 		}

@@ -92,7 +92,8 @@ func routesOf(live *facts.Cluster) []Route {
 				if !slices.Contains(seen, backend.Name) {
 					seen = append(seen, backend.Name)
 					address := append(slices.Clone(typed.Status.LoadBalancer.Ingress), networkingv1.IngressLoadBalancerIngress{})[0].IP
-					add(Route{Address: address, Ingress: title, Paths: pathsTo(typed, backend.Name), Service: "Service " + typed.Namespace + "/" + backend.Name})
+					add(Route{Address: address, Ingress: title, Paths: pathsTo(typed, backend.Name),
+						Service: "Service " + typed.Namespace + "/" + backend.Name})
 				}
 			}
 		}

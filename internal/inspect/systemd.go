@@ -14,7 +14,8 @@ import (
 // programs are those whose units belong to a cluster, whatever the units are called. Each has its default configuration, if any.
 var programs = map[string]string{
 	"containerd": "/etc/containerd/config.toml", "crio": "", "cri-dockerd": "", "kubelet": "", "kube-proxy": "", "flanneld": "",
-	"etcd": "", "kube-apiserver": "", "kube-controller-manager": "", "kube-scheduler": "", "keepalived": "/etc/keepalived/keepalived.conf", "haproxy": "", "k3s": "",
+	"etcd": "", "kube-apiserver": "", "kube-controller-manager": "", "kube-scheduler": "", "keepalived": "/etc/keepalived/keepalived.conf",
+	"haproxy": "", "k3s": "",
 }
 
 var (

@@ -218,7 +218,8 @@ func (c *Client) CA() []byte { return c.config.CAData }
 func (c *Client) MayProbe(ctx context.Context, namespace string) (bool, error) {
 	for _, right := range []authorizationv1.ResourceAttributes{
 		{Verb: "create", Resource: "namespaces"}, {Verb: "delete", Resource: "namespaces"},
-		{Verb: "create", Group: "apps", Resource: "daemonsets", Namespace: namespace}, {Verb: "create", Resource: "pods", Subresource: "exec", Namespace: namespace},
+		{Verb: "create", Group: "apps", Resource: "daemonsets", Namespace: namespace},
+		{Verb: "create", Resource: "pods", Subresource: "exec", Namespace: namespace},
 	} {
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
 		if err := Retry(ctx, func(ctx context.Context) error { return c.Create(ctx, review) }); err != nil || !review.Status.Allowed {

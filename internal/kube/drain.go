@@ -100,8 +100,10 @@ func (c *Client) evict(ctx context.Context, pod *corev1.Pod, gentle bool) error 
 	if gentle && c.isLastReady(ctx, pod) {
 		return fmt.Errorf("the pod %s/%s is the last ready one of its kind", pod.Namespace, pod.Name)
 	}
-	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID))}
-	err := c.core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").MaxRetries(0).Body(eviction).Do(ctx).Error()
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID))}
+	err := c.core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").MaxRetries(0).
+		Body(eviction).Do(ctx).Error()
 	if cause, held := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause); held {
 		err = errors.New(cause.Message)
 	}

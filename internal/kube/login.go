@@ -44,7 +44,8 @@ func (l NodeLogin) find(ctx context.Context, api *Reader) (*corev1.Secret, error
 	}
 	var list corev1.SecretList
 	err := Retry(ctx, func(ctx context.Context) error {
-		return errors.Join(client.IgnoreNotFound(api.Get(ctx, client.ObjectKeyFromObject(node), node)), api.List(ctx, &list, client.InNamespace(l.Namespace), client.MatchingLabels(blank.Labels)))
+		return errors.Join(client.IgnoreNotFound(api.Get(ctx, client.ObjectKeyFromObject(node), node)),
+			api.List(ctx, &list, client.InNamespace(l.Namespace), client.MatchingLabels(blank.Labels)))
 	})
 	blank.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}}
 	for _, secret := range list.Items {

@@ -144,7 +144,8 @@ func (c *Client) Silence(ctx context.Context, node string) error {
 			if isStatic(&pod) {
 				err = c.Delete(ctx, &pod, client.GracePeriodSeconds(0))
 			} else if PodReady(&pod) {
-				_, err = c.core.Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, fmt.Appendf(nil, notReady, corev1.ConditionFalse), metav1.PatchOptions{}, "status")
+				_, err = c.core.Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, fmt.Appendf(nil, notReady, corev1.ConditionFalse),
+					metav1.PatchOptions{}, "status")
 			}
 		}
 		return cmp.Or(client.IgnoreNotFound(err), listErr)

@@ -205,7 +205,8 @@ func about(item *unstructured.Unstructured, err error) error {
 	case err == nil:
 		return nil
 	case meta.IsNoMatchError(err):
-		return fmt.Errorf("%s: the cluster has no kind %s in %s; add its CustomResourceDefinition to the manifests, or correct the name", manifest.Title(item), item.GetKind(), item.GetAPIVersion())
+		return fmt.Errorf("%s: the cluster has no kind %s in %s; add its CustomResourceDefinition to the manifests, or correct the name",
+			manifest.Title(item), item.GetKind(), item.GetAPIVersion())
 	}
 	return fmt.Errorf("%s: %w", manifest.Title(item), err)
 }

@@ -77,13 +77,15 @@ func (s Serving) Apply(ctx context.Context, api *Client) error {
 		requests, err := s.open(ctx, api.Reader)
 		for _, request := range requests {
 			request.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{
-				Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue, Reason: "SlipwayApproved", Message: "Its name and address are those in the cluster file.",
+				Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue,
+				Reason: "SlipwayApproved", Message: "Its name and address are those in the cluster file.",
 			}}
 			err = errors.Join(err, api.subresources.SubResource("approval").Update(ctx, &request))
 		}
 		for len(silent) > 0 && err == nil {
 			if _, err := api.KubeletSettings(ctx, silent[0]); err != nil {
-				return fmt.Errorf("the kubelet of %s does not answer: %w; a request for other names than its own is not approved, so see 'kubectl describe csr'", silent[0], err)
+				return fmt.Errorf("the kubelet of %s does not answer: %w; "+
+					"a request for other names than its own is not approved, so see 'kubectl describe csr'", silent[0], err)
 			}
 			silent = silent[1:]
 		}

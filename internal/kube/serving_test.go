@@ -42,8 +42,10 @@ func TestOnlyANodesOwnNamesAreApproved(t *testing.T) {
 			a.Username, r.Subject.CommonName, r.DNSNames, r.IPAddresses = "system:node:w9", "system:node:w9", []string{"w9"}, nil
 		},
 	} {
-		request := asked{Username: "system:node:w1", Groups: []string{"system:nodes"}, SignerName: certificatesv1.KubeletServingSignerName, Usages: slices.Clone(servingUsages)}
-		content := x509.CertificateRequest{Subject: pkix.Name{CommonName: request.Username, Organization: request.Groups}, DNSNames: []string{"w1"}, IPAddresses: []net.IP{net.ParseIP("10.0.0.21")}}
+		request := asked{Username: "system:node:w1", Groups: []string{"system:nodes"}, SignerName: certificatesv1.KubeletServingSignerName,
+			Usages: slices.Clone(servingUsages)}
+		content := x509.CertificateRequest{Subject: pkix.Name{CommonName: request.Username, Organization: request.Groups}, DNSNames: []string{"w1"},
+			IPAddresses: []net.IP{net.ParseIP("10.0.0.21")}}
 		change(&request, &content)
 		encoded, err := x509.CreateCertificateRequest(rand.Reader, &content, key)
 		request.Request = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: encoded})

@@ -39,7 +39,8 @@ func TroubleOf(pod *corev1.Pod) Trouble {
 		case status.State.Running != nil:
 			return Trouble{fmt.Sprintf("%s: container %s runs and is not ready", where, status.Name), false, status.Name}
 		case ended != nil:
-			return Trouble{strings.TrimSpace(fmt.Sprintf("%s: container %s ended with status %d (%s) %s", where, status.Name, ended.ExitCode, ended.Reason, ended.Message)), true, status.Name}
+			return Trouble{strings.TrimSpace(fmt.Sprintf("%s: container %s ended with status %d (%s) %s",
+				where, status.Name, ended.ExitCode, ended.Reason, ended.Message)), true, status.Name}
 		case waiting != nil:
 			slow := waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing"
 			return Trouble{Text: strings.TrimSpace(fmt.Sprintf("%s: container %s: %s %s", where, status.Name, waiting.Reason, waiting.Message)), stuck: !slow}

@@ -70,7 +70,8 @@ func ProgressOf(object client.Object) (Progress, bool) {
 }
 
 func jobProgress(job *batchv1.Job) Progress {
-	progress := Progress{Ready: job.Status.Succeeded, Wanted: ptr.Deref(job.Spec.Completions, 1), Done: ptr.Deref(job.Spec.Suspend, false), selector: job.Spec.Selector}
+	progress := Progress{Ready: job.Status.Succeeded, Wanted: ptr.Deref(job.Spec.Completions, 1), Done: ptr.Deref(job.Spec.Suspend, false),
+		selector: job.Spec.Selector}
 	for _, condition := range job.Status.Conditions {
 		if condition.Status == corev1.ConditionTrue && condition.Type == batchv1.JobComplete {
 			progress.Done = true

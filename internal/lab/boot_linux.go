@@ -88,7 +88,8 @@ func (m *mounter) symlink(target, path string) {
 func (m *mounter) devices() {
 	m.mount("tmpfs", "root/dev", "tmpfs", unix.MS_NOSUID, "mode=755")
 	for name, number := range map[string]uint64{
-		"null": unix.Mkdev(1, 3), "zero": unix.Mkdev(1, 5), "full": unix.Mkdev(1, 7), "random": unix.Mkdev(1, 8), "urandom": unix.Mkdev(1, 9), "tty": unix.Mkdev(5, 0),
+		"null": unix.Mkdev(1, 3), "zero": unix.Mkdev(1, 5), "full": unix.Mkdev(1, 7), "random": unix.Mkdev(1, 8),
+		"urandom": unix.Mkdev(1, 9), "tty": unix.Mkdev(5, 0),
 		// The kubelet must be able to open kmsg. The machine's log is none of its business, so this is another null.
 		"kmsg": unix.Mkdev(1, 3),
 	} {

@@ -16,7 +16,8 @@ func TestMatchHierarchies(t *testing.T) {
 			"4:cpu,cpuacct:/box/1/job\n3:rdma:/\n1:name=systemd:/box/1\n0::/\n",
 			"30 25 0:26 /box/1 /sys/fs/cgroup/cpu,cpuacct rw - cgroup cgroup rw,cpu,cpuacct\n31 25 0:27 / /mnt/rdma rw - cgroup cgroup rw,rdma\n" +
 				"32 25 0:28 / /sys/fs/cgroup/systemd rw - cgroup cgroup rw,xattr,name=systemd\n33 25 0:29 / /sys/fs/cgroup/unified rw - cgroup2 cgroup2 rw\n",
-			"[{/sys/fs/cgroup/cpu,cpuacct cpu,cpuacct /sys/fs/cgroup/cpu,cpuacct/job} {/sys/fs/cgroup/systemd name=systemd /sys/fs/cgroup/systemd/box/1} {/sys/fs/cgroup/unified  /sys/fs/cgroup/unified}]",
+			"[{/sys/fs/cgroup/cpu,cpuacct cpu,cpuacct /sys/fs/cgroup/cpu,cpuacct/job} {/sys/fs/cgroup/systemd name=systemd /sys/fs/cgroup/systemd/box/1} " +
+				"{/sys/fs/cgroup/unified  /sys/fs/cgroup/unified}]",
 		},
 	} {
 		if got := fmt.Sprint(matchHierarchies(c.own, c.mounts)); got != c.want {

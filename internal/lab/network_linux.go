@@ -77,7 +77,8 @@ func (l *Lab) buildLAN() error {
 		return err
 	}
 	// A bridge with no address of its own takes one of its ports', and changes it when that twin stops.
-	if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: bridgeName, HardwareAddr: hardwareAddress(l.Gateways[0].Addr())}}); err != nil {
+	if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: bridgeName,
+		HardwareAddr: hardwareAddress(l.Gateways[0].Addr())}}); err != nil {
 		return fmt.Errorf("make the lab's bridge: %w", err)
 	}
 	addresses := l.Gateways

@@ -60,7 +60,8 @@ func (l *Lab) writeClientFiles() error {
 		fmt.Fprintf(&config, "Host %s %s\n  HostName %[2]s\n  User %s\n", host.Name, host.Address, host.User)
 		fmt.Fprintln(&names, host.Address, host.Name)
 	}
-	fmt.Fprintf(&config, "Host *\n  IdentityFile %s\n  IdentitiesOnly yes\n  IdentityAgent none\n  UserKnownHostsFile %s\n  GlobalKnownHostsFile /dev/null\n  ControlPath none\n",
+	fmt.Fprintf(&config, "Host *\n  IdentityFile %s\n  IdentitiesOnly yes\n  IdentityAgent none\n  UserKnownHostsFile %s\n  GlobalKnownHostsFile /dev/null\n"+
+		"  ControlPath none\n",
 		l.path("keys", "client"), l.path("known_hosts"))
 	// In place, because running commands have these files bound over the machine's.
 	return errors.Join(
@@ -130,7 +131,8 @@ func (l *Lab) systemFiles(host Host, system string) ([]systemFile, error) {
 		{"etc/sudoers.d/lab", fmt.Sprintf("#%d ALL=(ALL) NOPASSWD: ALL\n", userID), 0o440},
 		{"etc/ssh/lab_host_key", string(hostKey), 0o600},
 		{"etc/ssh/lab_authorized_keys", string(ssh.MarshalAuthorizedKey(client)), 0o644},
-		{"etc/ssh/sshd_config.d/lab.conf", "HostKey /etc/ssh/lab_host_key\nAuthorizedKeysFile /etc/ssh/lab_authorized_keys .ssh/authorized_keys\nPasswordAuthentication no\n", 0o644},
+		{"etc/ssh/sshd_config.d/lab.conf",
+			"HostKey /etc/ssh/lab_host_key\nAuthorizedKeysFile /etc/ssh/lab_authorized_keys .ssh/authorized_keys\nPasswordAuthentication no\n", 0o644},
 		{"etc/systemd/journald.conf.d/lab.conf", "[Journal]\nReadKMsg=no\nAudit=no\nSystemMaxUse=128M\n", 0o644},
 	}, nil
 }

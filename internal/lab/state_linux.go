@@ -74,7 +74,8 @@ func Open(name string) (*Lab, error) {
 		return nil, fmt.Errorf("the lab %s has the format %q; use the Slipway that made it", name, lab.APIVersion)
 	}
 	// Down kills whatever is in these, so a damaged record must not point at any other cgroup.
-	if len(lab.Cgroups) == 0 || slices.ContainsFunc(lab.Cgroups, func(h hierarchy) bool { return filepath.Base(h.Folder) != cgroupName(name) }) || lab.Name != name {
+	if len(lab.Cgroups) == 0 || slices.ContainsFunc(lab.Cgroups, func(h hierarchy) bool { return filepath.Base(h.Folder) != cgroupName(name) }) ||
+		lab.Name != name {
 		return nil, fmt.Errorf("the record of the lab %s is damaged; reboot this machine and delete %s", name, filepath.Join(labsFolder, name))
 	}
 	return lab, nil

@@ -18,7 +18,8 @@ func TestTopology(t *testing.T) {
 		{"10.0.0.5", "10.0.0.6", "controlPlane: {endpoint: 'api.test:443'}", "10.0.0.1 api.test\n &{10.0.0.1:443 [10.0.0.5:6443 10.0.0.6:6443]}"},
 		{"10.0.0.5", "10.0.0.6", "loadBalancer: {pools: [{name: p, addresses: [10.0.0.1-10.0.0.254]}]}", "leaves no address"},
 	} {
-		file := spec.Parse("", fmt.Appendf(nil, "hosts: [{name: a, address: %s, role: control-plane}, {name: b, address: %s, role: control-plane}]\n%s", c.first, c.second, c.more))
+		file := spec.Parse("", fmt.Appendf(nil, "hosts: [{name: a, address: %s, role: control-plane}, {name: b, address: %s, role: control-plane}]\n%s",
+			c.first, c.second, c.more))
 		topology, err := topologyOf(&file.Cluster)
 		if got := fmt.Sprintln(topology.Gateways, topology.hostsLine(), topology.Balancer, err); !strings.Contains(got, c.want) {
 			t.Errorf("%v gave %s", c, got)

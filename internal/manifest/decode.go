@@ -58,7 +58,8 @@ func decode(file string, content []byte, limits *spec.Limits) ([]Object, []Probl
 			return objects, problems
 		}
 		if err != nil {
-			problem := Problem{File: file, Message: "The manifest is not valid YAML: " + explain(err) + ".", Fix: "Check the indentation, brackets and quotes there."}
+			problem := Problem{File: file, Message: "The manifest is not valid YAML: " + explain(err) + ".",
+				Fix: "Check the indentation, brackets and quotes there."}
 			if match := errorLine.FindStringSubmatch(err.Error()); match != nil {
 				problem.Line, _ = strconv.Atoi(match[1]) // the pattern admits only digits
 			}
@@ -73,7 +74,8 @@ func decode(file string, content []byte, limits *spec.Limits) ([]Object, []Probl
 		}
 		items, err := decodeDocument(root)
 		if err != nil {
-			problems = append(problems, Problem{File: file, Line: root.Line, Message: "The document is not a Kubernetes object: " + explain(err) + ".", Fix: "Give it apiVersion, kind and metadata.name, or move it out of manifests."})
+			problems = append(problems, Problem{File: file, Line: root.Line, Message: "The document is not a Kubernetes object: " + explain(err) + ".",
+				Fix: "Give it apiVersion, kind and metadata.name, or move it out of manifests."})
 		}
 		for _, item := range items {
 			object := Object{Unstructured: item, File: file, Line: root.Line}

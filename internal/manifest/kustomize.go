@@ -42,7 +42,8 @@ func build(folder string, limits *spec.Limits) ([]Object, []Problem) {
 		content, err = built.AsYaml()
 	}
 	if err != nil {
-		return nil, []Problem{{File: file, Message: "The kustomization does not build: " + explain(err), Fix: fmt.Sprintf("Run 'kubectl kustomize %s' for the whole error.", folder)}}
+		return nil, []Problem{{File: file, Message: "The kustomization does not build: " + explain(err),
+			Fix: fmt.Sprintf("Run 'kubectl kustomize %s' for the whole error.", folder)}}
 	}
 	objects, problems := Decode(file, content)
 	// Lines of the built output would point nowhere.

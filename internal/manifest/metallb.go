@@ -60,10 +60,11 @@ func Advertisements(objects []Object) (list []Advertisement) {
 }
 
 func (a Advertisement) covers(pool Object) bool {
-	return len(a.Pools)+len(a.selectors) == 0 || slices.Contains(a.Pools, pool.GetName()) || slices.ContainsFunc(a.selectors, func(given metav1.LabelSelector) bool {
-		selector, err := metav1.LabelSelectorAsSelector(&given)
-		return err == nil && selector.Matches(labels.Set(pool.GetLabels()))
-	})
+	return len(a.Pools)+len(a.selectors) == 0 || slices.Contains(a.Pools, pool.GetName()) ||
+		slices.ContainsFunc(a.selectors, func(given metav1.LabelSelector) bool {
+			selector, err := metav1.LabelSelectorAsSelector(&given)
+			return err == nil && selector.Matches(labels.Set(pool.GetLabels()))
+		})
 }
 
 // Pools are those among some objects.

@@ -56,7 +56,8 @@ route allow to 10.244.0.0/16
 	if got := rulesOf(t, "", 0, "ufw\n"); got != want {
 		t.Errorf("got:\n%s", got)
 	}
-	expect(t, rulesOf(t, "", 3, "ufw\n", model.Peer{Address: netip.MustParseAddr("10.0.0.99")}), []string{"10.0.0.99 to any port 8472"}, []string{"2379", "6443"})
+	expect(t, rulesOf(t, "", 3, "ufw\n", model.Peer{Address: netip.MustParseAddr("10.0.0.99")}), []string{"10.0.0.99 to any port 8472"},
+		[]string{"2379", "6443"})
 }
 
 func TestUFWRulesOfTheUsersAreNotOverwritten(t *testing.T) {
@@ -94,7 +95,8 @@ work (active)
 `
 	expect(t, rulesOf(t, "", 0, zones), []string{
 		"internal 6443/tcp", "work 6443/tcp", `internal rule family="ipv4" source address="10.0.0.12" port port="2379" protocol="tcp" accept`,
-		`internal rule family="ipv4" source address="10.0.0.12" protocol value="112" accept`, `work rule family="ipv4" source address="10.0.0.21" port port="8472"`,
+		`internal rule family="ipv4" source address="10.0.0.12" protocol value="112" accept`,
+		`work rule family="ipv4" source address="10.0.0.21" port port="8472"`,
 		`trusted rule priority="32767" family="ipv4" source address="10.244.0.0/16" reject` + "\ntrusted 10.244.0.0/16\n",
 	}, []string{"public", `"10.0.0.21" port port="2379"`, "trusted 10.0.0"})
 	// A pod range that the user has put in a zone stays as open as it is.

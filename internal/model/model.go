@@ -64,7 +64,8 @@ func New(file *spec.Cluster, version spec.Version, found []facts.Host) *Cluster 
 	cluster := &Cluster{Cluster: file, Version: version}
 	noWorkers := !file.HasLinuxWorkers()
 	for i, host := range file.Hosts {
-		cluster.Nodes = append(cluster.Nodes, Node{Host: host, Facts: found[i], RunsWorkloads: !host.IsWindows() && (noWorkers || host.Role == spec.RoleWorker)})
+		cluster.Nodes = append(cluster.Nodes,
+			Node{Host: host, Facts: found[i], RunsWorkloads: !host.IsWindows() && (noWorkers || host.Role == spec.RoleWorker)})
 	}
 	return cluster
 }

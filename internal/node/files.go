@@ -207,7 +207,8 @@ func claim(ctx context.Context, machine *host.Host, differences []difference) (e
 	}
 	for _, entry := range differences {
 		if paths = append(paths, entry.Path); entry.foreign() || entry.needsLedger() && !slices.Contains(written, entry.Path) {
-			if _, err := machine.Run(ctx, host.Script("keep a copy of "+entry.Path, `cp -a --backup=numbered "$1" "$2"`, entry.Path, entry.Path+backupSuffix).Or(filesLibrary, "Copy-Aside")); err != nil {
+			if _, err := machine.Run(ctx, host.Script("keep a copy of "+entry.Path, `cp -a --backup=numbered "$1" "$2"`,
+				entry.Path, entry.Path+backupSuffix).Or(filesLibrary, "Copy-Aside")); err != nil {
 				return err
 			}
 		}
@@ -222,7 +223,9 @@ func (f File) upload() host.Upload {
 	if f.source == nil {
 		return host.TextUpload(f.Path, f.Mode, f.Text)
 	}
-	return host.Upload{Path: f.Path, Mode: f.Mode, Digest: f.blob.Digest, Size: f.blob.Size, Public: true, Open: func() (io.ReadCloser, error) { return f.source.Open(f.blob) }}
+	return host.Upload{Path: f.Path, Mode: f.Mode, Digest: f.blob.Digest, Size: f.blob.Size, Public: true, Open: func() (io.ReadCloser, error) {
+		return f.source.Open(f.blob)
+	}}
 }
 
 // Blobs implements Carrier.

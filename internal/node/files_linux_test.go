@@ -28,7 +28,9 @@ func TestFilesChangeOnlyWhatDiffers(t *testing.T) {
 	folder, machine := t.TempDir(), host.New("one", shell{}, slog.New(slog.DiscardHandler))
 	at := func(name string) string { return filepath.Join(folder, name) }
 	Ledger = at("ledger")
-	for name, text := range map[string]string{"same": Header + "a\n", "edited": Header + "old\n", "foreign": "password=MARKED\n", "secret": Header + "MARKED old\n", "mode": Header} {
+	for name, text := range map[string]string{
+		"same": Header + "a\n", "edited": Header + "old\n", "foreign": "password=MARKED\n", "secret": Header + "MARKED old\n", "mode": Header,
+	} {
 		if err := errors.Join(os.WriteFile(at(name), []byte(text), 0o600), os.Chmod(at(name), 0o644)); err != nil {
 			t.Fatal(err)
 		}
@@ -39,7 +41,9 @@ func TestFilesChangeOnlyWhatDiffers(t *testing.T) {
 	}
 	changes, err := files.Pending(t.Context(), machine.Reader)
 	shown := strings.ReplaceAll(fmt.Sprint(changes), folder, "")
-	for _, want := range []string{"update /edited", "-old\n+new\n", "/foreign (the file there now is kept", "create /deep/missing", "/secret (secret)", "(mode 600, not 644)"} {
+	for _, want := range []string{
+		"update /edited", "-old\n+new\n", "/foreign (the file there now is kept", "create /deep/missing", "/secret (secret)", "(mode 600, not 644)",
+	} {
 		if !strings.Contains(shown, want) || strings.Contains(shown, "MARKED") || len(changes) != 5 {
 			t.Fatalf("want %q and no secret among 5 changes, got %s: %v", want, shown, err)
 		}

@@ -78,7 +78,9 @@ func (t Images) Apply(ctx context.Context, machine *host.Host) error {
 // Archive is some images as a file, which still needs its path.
 func Archive(source *artifact.Source, images []artifact.Image) (host.Upload, error) {
 	blob, err := artifact.ArchiveOf(source, images)
-	return host.Upload{Mode: 0o600, Digest: blob.Digest, Size: blob.Size, Public: true, Open: func() (io.ReadCloser, error) { return artifact.OpenImages(source, images), nil }}, err
+	return host.Upload{Mode: 0o600, Digest: blob.Digest, Size: blob.Size, Public: true, Open: func() (io.ReadCloser, error) {
+		return artifact.OpenImages(source, images), nil
+	}}, err
 }
 
 // Explain implements Explainer.
@@ -115,5 +117,6 @@ func (u Unpin) Apply(ctx context.Context, machine *host.Host) error {
 	if err != nil {
 		return err
 	}
-	return machine.RunAll(ctx, host.Script("unpin images", `for name; do ctr --namespace k8s.io images label "$name" `+pinned+` `+ownLabel+`= >/dev/null; done`, names...).Or(imagesLibrary, "Unlock-Images"))
+	return machine.RunAll(ctx, host.Script("unpin images", `for name; do ctr --namespace k8s.io images label "$name" `+pinned+` `+ownLabel+`= >/dev/null; done`,
+		names...).Or(imagesLibrary, "Unlock-Images"))
 }

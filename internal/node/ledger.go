@@ -38,7 +38,8 @@ func enter(ctx context.Context, machine *host.Host, paths []string) error {
 func TakeBack(ctx context.Context, machine *host.Host, paths []string) error {
 	const script = changeLedger + `for f; do case $f in *.timer | */slipway-firewall.service | /etc/systemd/system/var-lib-*.mount) ` +
 		`systemctl disable --quiet --now "${f##*/}" || true;; esac; ` +
-		`if [ -e "$f` + backupSuffix + `" ]; then mv -fT "$f` + backupSuffix + `" "$f"; else rm -f "$f"; fi; rm -f "${f%/*}/` + stagedPrefix + `${f##*/}"; done; ` +
+		`if [ -e "$f` + backupSuffix + `" ]; then mv -fT "$f` + backupSuffix + `" "$f"; else rm -f "$f"; fi; ` +
+		`rm -f "${f%/*}/` + stagedPrefix + `${f##*/}"; done; ` +
 		`printf '%s\n' "$@" | grep -vxFf - "$ledger" >"$ledger.new" || [ $? = 1 ]` + commitLedger + `; systemctl daemon-reload`
 	_, err := machine.Run(ctx, host.Script("remove files", script, append([]string{Ledger}, paths...)...).Or(filesLibrary, "Remove-FromLedger"))
 	return err

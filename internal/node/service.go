@@ -94,7 +94,8 @@ func (s Service) commands() []string {
 
 // Restart has it start afresh.
 func (s Service) Restart() host.Command {
-	return host.Script("restart "+s.Unit, `systemctl "$2" "$1"; systemctl $3 "$1"`, append([]string{s.Unit}, s.commands()...)...).Or(serviceLibrary, "Restart-Own")
+	return host.Script("restart "+s.Unit, `systemctl "$2" "$1"; systemctl $3 "$1"`,
+		append([]string{s.Unit}, s.commands()...)...).Or(serviceLibrary, "Restart-Own")
 }
 
 // Apply implements Task.
@@ -104,7 +105,8 @@ func (s Service) Apply(ctx context.Context, machine *host.Host) error {
 		err = writeAll(ctx, machine, differences, host.TextUpload(s.staleMark(), 0o644, ""))
 	}
 	if err == nil {
-		_, err = machine.Run(ctx, host.Script("start "+s.Unit, startScript, slices.Concat([]string{s.staleMark(), s.Unit}, s.commands(), s.Obsolete)...).Or(serviceLibrary, "Start-Own"))
+		_, err = machine.Run(ctx, host.Script("start "+s.Unit, startScript,
+			slices.Concat([]string{s.staleMark(), s.Unit}, s.commands(), s.Obsolete)...).Or(serviceLibrary, "Start-Own"))
 	}
 	return err
 }

@@ -42,7 +42,8 @@ type Round struct {
 // Start takes a connection for each node of the cluster, which is nil for one that does not answer.
 // It has compared the clocks when it returns.
 func Start(ctx context.Context, cluster *model.Cluster, connections []*host.Host) *Round {
-	r := &Round{cluster: cluster, found: facts.Traffic{Answers: map[netip.Addr][]string{}, Clocks: map[string]time.Duration{}, Fsync: map[string]time.Duration{}}}
+	r := &Round{cluster: cluster, found: facts.Traffic{Answers: map[netip.Addr][]string{}, Clocks: map[string]time.Duration{},
+		Fsync: map[string]time.Duration{}}}
 	started := make([]*host.Prober, len(connections))
 	each(connections, func(i int, connection *host.Host) {
 		if n := cluster.Nodes[i]; connection != nil && n.Facts.Systemd {

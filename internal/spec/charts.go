@@ -29,18 +29,21 @@ var (
 func (f *File) checkCharts() {
 	for i, chart := range f.Charts {
 		subject := fmt.Sprintf("charts[%d]", i)
-		f.expect(isLabel(chart.Name) && len(chart.Name) <= 53, subject+".name", chart.Name, "Use at most 53 letters, digits and hyphens, with a letter or digit at each end.")
+		f.expect(isLabel(chart.Name) && len(chart.Name) <= 53, subject+".name", chart.Name,
+			"Use at most 53 letters, digits and hyphens, with a letter or digit at each end.")
 		f.expect(isLabel(chart.Namespace), subject+".namespace", chart.Namespace, dnsFix)
 		if chart.Name != "" && slices.ContainsFunc(f.Charts[:i], func(other Chart) bool { return other.Name == chart.Name }) {
 			f.invalid(subject+".name", fmt.Sprintf("Two charts are named %s.", quote(chart.Name)), "Rename one.")
 		}
 		repository := parseWebURL(chart.Repository)
-		f.expect(repository != nil && repository.User == nil, subject+".repository", chart.Repository, "Write an http:// or https:// URL. An oci:// address goes under chart, and a login under registries.")
+		f.expect(repository != nil && repository.User == nil, subject+".repository", chart.Repository,
+			"Write an http:// or https:// URL. An oci:// address goes under chart, and a login under registries.")
 		switch {
 		case chart.Repository != "":
 			f.expect(chartNameForm.MatchString(chart.Chart), subject+".chart", chart.Chart, "With a repository, write only the chart's name.")
 		case strings.Contains(chart.Chart, "://"):
-			f.expect(chartAddressForm.MatchString(chart.Chart), subject+".chart", chart.Chart, "Write oci://REGISTRY/PATH. A repository's URL and the version have fields of their own.")
+			f.expect(chartAddressForm.MatchString(chart.Chart), subject+".chart", chart.Chart,
+				"Write oci://REGISTRY/PATH. A repository's URL and the version have fields of their own.")
 		default:
 			f.expect(chart.Chart != "", subject+".chart", chart.Chart, "Name a folder or an archive.")
 		}

@@ -58,7 +58,8 @@ func (f *File) checkValues() {
 		}
 	}
 	for i, name := range f.ControlPlane.CertificateNames {
-		f.expect(isAddressOrName(strings.TrimPrefix(name, "*.")) || isIP(name), fmt.Sprintf("controlPlane.certificateNames[%d]", i), name, "Write an address or a DNS name.")
+		f.expect(isAddressOrName(strings.TrimPrefix(name, "*.")) || isIP(name), fmt.Sprintf("controlPlane.certificateNames[%d]", i), name,
+			"Write an address or a DNS name.")
 	}
 	f.checkNetwork()
 	f.checkPools()
@@ -67,7 +68,8 @@ func (f *File) checkValues() {
 	f.checkIngress()
 	f.checkCharts()
 	for i, path := range f.Manifests {
-		f.expect(path != "" && !strings.Contains(path, "://"), fmt.Sprintf("manifests[%d]", i), path, "Name a file or folder. Download a remote manifest first.")
+		f.expect(path != "" && !strings.Contains(path, "://"), fmt.Sprintf("manifests[%d]", i), path,
+			"Name a file or folder. Download a remote manifest first.")
 	}
 	f.checkPulling()
 	f.checkDownloads()
@@ -104,7 +106,8 @@ func (f *File) checkHost(subject string, host Host) {
 }
 
 func (f *File) checkSSH(subject string, ssh SSH) {
-	f.expect(sshHostForm.MatchString(ssh.Address) || isIP(ssh.Address), subject+".address", ssh.Address, "Write an address or a name. The user and port have fields of their own.")
+	f.expect(sshHostForm.MatchString(ssh.Address) || isIP(ssh.Address), subject+".address", ssh.Address,
+		"Write an address or a name. The user and port have fields of their own.")
 	f.expect(userForm.MatchString(ssh.User), subject+".user", ssh.User, "Write a login name.")
 	f.expectAtMost(subject+".port", ssh.Port, 65535)
 	_, err := ParseJumps(ssh.Jump)
@@ -140,7 +143,8 @@ func (f *File) checkPools() {
 		f.checkAnnouncement(subject, pool)
 	}
 	if ranges > MaxRanges {
-		f.invalid("loadBalancer.pools", fmt.Sprintf("The pools list %d ranges, and the limit is %d.", ranges, MaxRanges), "Join neighbouring addresses into ranges.")
+		f.invalid("loadBalancer.pools", fmt.Sprintf("The pools list %d ranges, and the limit is %d.", ranges, MaxRanges),
+			"Join neighbouring addresses into ranges.")
 		f.LoadBalancer.Pools = nil
 	}
 }
@@ -148,7 +152,8 @@ func (f *File) checkPools() {
 func (f *File) checkPulling() {
 	for i, registry := range f.Registries {
 		subject := fmt.Sprintf("registries[%d]", i)
-		f.expect(registryForm.MatchString(registry.Name), subject+".name", registry.Name, "Write the registry as image names spell it, such as registry.example.com:5000.")
+		f.expect(registryForm.MatchString(registry.Name), subject+".name", registry.Name,
+			"Write the registry as image names spell it, such as registry.example.com:5000.")
 		if registry.Name != "" && slices.ContainsFunc(f.Registries[:i], func(r Registry) bool { return r.Name == registry.Name }) {
 			f.invalid(subject+".name", fmt.Sprintf("The registry %s is listed twice.", quote(registry.Name)), "List all its mirrors in one entry.")
 		}
@@ -159,7 +164,8 @@ func (f *File) checkPulling() {
 		}
 		for j, mirror := range registry.Mirrors {
 			parsed := parseWebURL(mirror)
-			f.expect(parsed != nil && parsed.User == nil, fmt.Sprintf("%s.mirrors[%d]", subject, j), mirror, "Write an http:// or https:// URL with no user or password.")
+			f.expect(parsed != nil && parsed.User == nil, fmt.Sprintf("%s.mirrors[%d]", subject, j), mirror,
+				"Write an http:// or https:// URL with no user or password.")
 		}
 	}
 	const proxyFix = "Write a URL such as http://proxy.example.com:3128. Percent-encode special characters in a password."
@@ -173,10 +179,12 @@ func (f *File) checkPulling() {
 func (f *File) checkDownloads() {
 	f.expect(parseWebURL(f.Downloads.Mirror) != nil, "downloads.mirror", f.Downloads.Mirror, "Write an http:// or https:// URL.")
 	registry := parseWebURL(f.Downloads.Registry)
-	f.expect(registry != nil && registry.User == nil, "downloads.registry", f.Downloads.Registry, "Write an http:// or https:// URL. Its login goes under registries.")
+	f.expect(registry != nil && registry.User == nil, "downloads.registry", f.Downloads.Registry,
+		"Write an http:// or https:// URL. Its login goes under registries.")
 	for _, address := range slices.Sorted(maps.Keys(f.Downloads.Checksums)) {
 		sum := f.Downloads.Checksums[address]
-		f.expect(parseWebURL(address) != nil && checksumForm.MatchString(sum), "downloads.checksums."+clip(address), sum, "Write upstream's URL as the key, and 64 hexadecimal digits as the value.")
+		f.expect(parseWebURL(address) != nil && checksumForm.MatchString(sum), "downloads.checksums."+clip(address), sum,
+			"Write upstream's URL as the key, and 64 hexadecimal digits as the value.")
 	}
 }
 

@@ -43,7 +43,9 @@ func (c *Cluster) ProxyExceptions() []string {
 
 // MissingProxyExceptions are the cluster's own destinations that proxy.noProxy does not list.
 func (c *Cluster) MissingProxyExceptions() []string {
-	own := []string{"localhost", "127.0.0.1", ".svc", ".cluster.local", c.Network.PodCIDR.String(), c.Network.ServiceCIDR.String(), c.ControlPlane.Endpoint.Host}
+	own := []string{
+		"localhost", "127.0.0.1", ".svc", ".cluster.local", c.Network.PodCIDR.String(), c.Network.ServiceCIDR.String(), c.ControlPlane.Endpoint.Host,
+	}
 	for _, host := range c.Hosts {
 		own = append(own, host.Address.String())
 	}

@@ -82,7 +82,8 @@ var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
 func document(content []byte) (*yaml.Node, *Problem) {
 	if len(content) > MaxFileSize {
-		return nil, &Problem{Message: "The file is larger than the limit of 4 MiB.", Fix: "Check that this is the cluster file, and keep manifests in files of their own."}
+		return nil, &Problem{Message: "The file is larger than the limit of 4 MiB.",
+			Fix: "Check that this is the cluster file, and keep manifests in files of their own."}
 	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
@@ -103,7 +104,8 @@ func document(content []byte) (*yaml.Node, *Problem) {
 			continue
 		}
 		if root != nil {
-			return nil, &Problem{Line: next.Line, Message: "The file holds a second YAML document.", Fix: "Keep one cluster in a file, and list other objects under manifests."}
+			return nil, &Problem{Line: next.Line, Message: "The file holds a second YAML document.",
+				Fix: "Keep one cluster in a file, and list other objects under manifests."}
 		}
 		root = next.Content[0]
 	}
@@ -111,7 +113,8 @@ func document(content []byte) (*yaml.Node, *Problem) {
 		return nil, &Problem{Line: 1, Message: "The file does not describe a cluster.", Fix: "Give it apiVersion, kind, name and hosts."}
 	}
 	if !FitsExpanded(root, MaxFileSize) {
-		return nil, &Problem{Line: 1, Message: fmt.Sprintf("With its aliases written out, the file is past the limit of %d values or 4 MiB.", maxValues), Fix: "Remove aliases that repeat other aliases."}
+		return nil, &Problem{Line: 1, Message: fmt.Sprintf("With its aliases written out, the file is past the limit of %d values or 4 MiB.", maxValues),
+			Fix: "Remove aliases that repeat other aliases."}
 	}
 	if problem := new(Limits).Check(root); problem != nil {
 		return nil, problem

@@ -43,7 +43,8 @@ func TestDefaults(t *testing.T) {
 		t.Errorf("one host: %s", got)
 	}
 	full := parseClean(t, readFull(t))
-	if got := fmt.Sprint(full.ControlPlane.VIP, " ", full.ControlPlane.VIPAddress, " ", full.Ingress.Controller, " ", full.Network.Flannel); got != "keepalived 192.168.64.10 traefik {vxlan 4096 4789}" {
+	if got := fmt.Sprint(full.ControlPlane.VIP, " ", full.ControlPlane.VIPAddress, " ", full.Ingress.Controller, " ",
+		full.Network.Flannel); got != "keepalived 192.168.64.10 traefik {vxlan 4096 4789}" {
 		t.Errorf("full file: %s", got)
 	}
 	if got := full.Hosts[4].SSH; got.User != "Administrator" || got.Port != 2222 {
@@ -67,8 +68,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16":          utf16,
 		"trailing spaces": strings.ReplaceAll(clean, "\n", "  \n"),
 		"markers":         "---\n" + clean + "---\n",
-		"letter case":     strings.NewReplacer("role: worker", "Role: Worker", "name: cp1", "name: CP1", "podCIDR", "podCidr", "1.34.3", "V1.34.3").Replace(clean),
-		"inner spaces":    strings.NewReplacer("180-192", "180 - 192", "address: 192.168.64.11", `address: " 192.168.64.11 "`).Replace(clean),
+		"letter case": strings.NewReplacer("role: worker", "Role: Worker", "name: cp1", "name: CP1", "podCIDR", "podCidr",
+			"1.34.3", "V1.34.3").Replace(clean),
+		"inner spaces": strings.NewReplacer("180-192", "180 - 192", "address: 192.168.64.11", `address: " 192.168.64.11 "`).Replace(clean),
 	} {
 		if got, want := parseClean(t, text), parseClean(t, clean); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s:\n got %+v\nwant %+v", name, got, want)
@@ -116,7 +118,8 @@ func TestProblemsNameSubjectAndLine(t *testing.T) {
 		{"", "", 1, "does not describe"},
 	} {
 		problems := Parse("cluster.yaml", []byte(c.text)).Problems
-		if len(problems) != 1 || problems[0].Subject != c.subject || problems[0].Line != c.line || !strings.Contains(problems[0].Message+problems[0].Fix, c.says) {
+		if len(problems) != 1 || problems[0].Subject != c.subject || problems[0].Line != c.line ||
+			!strings.Contains(problems[0].Message+problems[0].Fix, c.says) {
 			t.Errorf("want one problem at %s line %d saying %q, got %+v", c.subject, c.line, c.says, problems)
 		}
 	}
@@ -171,7 +174,9 @@ func TestSchema(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for text, valid := range map[string]bool{readFull(t): true, oneHost: true, header: false, oneHost + "extra: 1\n": false, oneHost + "network: {cni: weave}\n": false} {
+	for text, valid := range map[string]bool{
+		readFull(t): true, oneHost: true, header: false, oneHost + "extra: 1\n": false, oneHost + "network: {cni: weave}\n": false,
+	} {
 		asJSON, err := kubeyaml.YAMLToJSON([]byte(text))
 		if err != nil {
 			t.Fatal(err)

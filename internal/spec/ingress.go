@@ -103,7 +103,8 @@ func (f *File) attachKeyPair(subject string, pair *KeyPair) {
 	}
 	pair.Certificate.Content, pair.Key.Content = pair.Certificate.Text(), pair.Key.Text()
 	if _, err := tls.X509KeyPair([]byte(pair.Certificate.Content), []byte(pair.Key.Content)); err != nil {
-		f.invalid(subject, fmt.Sprintf("The certificate and the key are no pair: %v.", err), "Name two PEM files: the chain with the server's own certificate first, and its key with no passphrase.")
+		f.invalid(subject, fmt.Sprintf("The certificate and the key are no pair: %v.", err),
+			"Name two PEM files: the chain with the server's own certificate first, and its key with no passphrase.")
 	}
 }
 

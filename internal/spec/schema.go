@@ -36,7 +36,9 @@ func Schema() ([]byte, error) {
 	schema.Properties.Value("apiVersion").Const = APIVersion
 	schema.Properties.Value("kind").Const = Kind
 	schema.Properties.Value("versions").PropertyNames = scalarSchema(reflect.TypeFor[Component]())
-	schema.Definitions["System"].Properties.Value("sysctls").AdditionalProperties = &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "integer"}}}
+	schema.Definitions["System"].Properties.Value("sysctls").AdditionalProperties = &jsonschema.Schema{
+		AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "integer"}},
+	}
 	text, err := json.MarshalIndent(schema, "", "  ")
 	return append(text, '\n'), err
 }

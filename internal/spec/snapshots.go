@@ -27,7 +27,8 @@ func (f *File) defaultSnapshots() {
 }
 
 func (f *File) checkSnapshots() {
-	f.expect(f.Snapshots.Every.Duration == 0 || f.Snapshots.Every.Duration >= time.Minute, "snapshots.every", f.Snapshots.Every.String(), "Use a minute or more.")
+	f.expect(f.Snapshots.Every.Duration == 0 || f.Snapshots.Every.Duration >= time.Minute, "snapshots.every", f.Snapshots.Every.String(),
+		"Use a minute or more.")
 	f.expectAtMost("snapshots.keep", f.Snapshots.Keep, 10_000)
 	f.expectAtMost("snapshots.maxDiskPercent", f.Snapshots.MaxDiskPercent, 100)
 }

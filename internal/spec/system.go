@@ -66,8 +66,10 @@ var (
 	pathForm   = regexp.MustCompile(`^(/[\w.+@:=,-]+)+$`)
 	privateKey = regexp.MustCompile(`PRIVATE KEY-----`)
 	// ownPaths are Slipway's, or the kernel's.
-	ownPaths = regexp.MustCompile(`^/(proc|sys|dev|run|etc/slipway|etc/kubernetes/pki|etc/rancher/k3s/(config|registries|k3s)\.yaml|var/lib/(containerd|kubelet|etcd|slipway))(/|$)|^/etc/containerd/config\.toml$|` +
-		`^/etc/systemd/system/(containerd|kubelet)\.service$|^/etc/kubernetes/([\w-]+\.conf|manifests/(etcd|kube-(apiserver|controller-manager|scheduler))\.yaml)$|slipway\.conf$`)
+	ownPaths = regexp.MustCompile(`^/(proc|sys|dev|run|etc/slipway|etc/kubernetes/pki|etc/rancher/k3s/(config|registries|k3s)\.yaml|` +
+		`var/lib/(containerd|kubelet|etcd|slipway))(/|$)|^/etc/containerd/config\.toml$|` +
+		`^/etc/systemd/system/(containerd|kubelet)\.service$|` +
+		`^/etc/kubernetes/([\w-]+\.conf|manifests/(etcd|kube-(apiserver|controller-manager|scheduler))\.yaml)$|slipway\.conf$`)
 )
 
 func isFreePath(name string) bool {

@@ -16,7 +16,8 @@ func ParseTarget(text string) (target SSH, _ error) {
 	where := url.URL{Host: rest}
 	port, err := strconv.ParseUint(where.Port(), 10, 16)
 	target.Address, target.Port = where.Hostname(), int(port)
-	if where.Port() != "" && (err != nil || port == 0) || !sshHostForm.MatchString(target.Address) && !isIP(target.Address) || target.User != "" && !userForm.MatchString(target.User) {
+	if where.Port() != "" && (err != nil || port == 0) || !sshHostForm.MatchString(target.Address) && !isIP(target.Address) ||
+		target.User != "" && !userForm.MatchString(target.User) {
 		return target, fmt.Errorf("%s is no host; write an address or a name, as in ubuntu@192.168.64.11 or rack1:2222", quote(text))
 	}
 	return target, nil

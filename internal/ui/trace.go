@@ -40,7 +40,8 @@ func Trace(w io.Writer, spans []plan.Span) error {
 		lane := slices.IndexFunc(lanes, func(until time.Time) bool { return !until.After(span.Began) })
 		lanes[lane], busyUntil[span.Host] = span.Ended, lanes
 		start, end := span.Began.Sub(spans[0].Began).Microseconds(), span.Ended.Sub(spans[0].Began).Microseconds()
-		events = append(events, traceEvent{Name: span.Title, Phase: "X", Start: start, Duration: end - start, Process: processes[span.Host], Thread: processes[span.Host]*100 + lane})
+		events = append(events, traceEvent{Name: span.Title, Phase: "X", Start: start, Duration: end - start, Process: processes[span.Host],
+			Thread: processes[span.Host]*100 + lane})
 	}
 	return json.NewEncoder(w).Encode(struct {
 		Events []traceEvent `json:"traceEvents"`

@@ -25,7 +25,8 @@ func TestWhatWouldExhaustMemoryIsRefused(t *testing.T) {
 		return "{apiVersion: example.test/v1, kind: Thing, metadata: {name: a}, spec: " + spec + "}\n"
 	}
 	bomb, deep := thing(aliases(12)), strings.Repeat("{a: ", 9000)+"1"+strings.Repeat("}", 9000)
-	const apps, chart = oneHost + "manifests: [apps]\n", oneHost + "charts: [{name: c, chart: c}]\n-- c/Chart.yaml --\n{apiVersion: v2, name: c, version: 1.0.0}\n"
+	const apps, chart = oneHost + "manifests: [apps]\n",
+		oneHost + "charts: [{name: c, chart: c}]\n-- c/Chart.yaml --\n{apiVersion: v2, name: c, version: 1.0.0}\n"
 	const remote = oneHost + "charts: [{name: c, chart: 'oci://example.test/c', version: 1.0.0, "
 	kustomization := func(more string) string {
 		return apps + "-- apps/thing.yaml --\n" + thing("{}") + "-- apps/kustomization.yaml --\nresources: [thing.yaml]\n" + more

@@ -39,7 +39,8 @@ func File(path string, now time.Time) (Result, error) {
 func Passwords(file *spec.File) (findings rules.Findings) {
 	need := func(subject, variable, whose string) {
 		if variable != "" && os.Getenv(variable) == "" {
-			findings = append(findings, rules.At(file, rules.Error, "invalid-value", subject+".passwordEnv", "The variable "+variable+" is not set.", "Export it, with the password for "+whose+"."))
+			findings = append(findings, rules.At(file, rules.Error, "invalid-value", subject+".passwordEnv", "The variable "+variable+" is not set.",
+				"Export it, with the password for "+whose+"."))
 		}
 	}
 	for i, registry := range file.Registries {

@@ -26,7 +26,8 @@ func (p *probes) fromEveryPod(ctx context.Context, script string, args func(inde
 			ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 			defer cancel()
 			if outputs[i], err = p.API.Exec(ctx, &p.pods[i], append([]string{"sh", "-c", script, "sh"}, args(i)...)...); err != nil {
-				return fmt.Errorf("the API cannot run a command in a pod on %s: %w; check that TCP port 10250 there is open to the control plane", p.pods[i].Spec.NodeName, err)
+				return fmt.Errorf("the API cannot run a command in a pod on %s: %w; check that TCP port 10250 there is open to the control plane",
+					p.pods[i].Spec.NodeName, err)
 			}
 			return nil
 		})
@@ -76,7 +77,8 @@ func (p *probes) podToPod(ctx context.Context) (string, error) {
 	var faults []string
 	for _, path := range p.matrix {
 		if path.SmallOnly {
-			faults = append(faults, fmt.Sprintf("pods on %s get small packets from pods on %s, and no full-size ones; compare the MTUs between them", path.From, path.To))
+			faults = append(faults, fmt.Sprintf("pods on %s get small packets from pods on %s, and no full-size ones; compare the MTUs between them",
+				path.From, path.To))
 		} else if path.Result == Failed {
 			faults = append(faults, fmt.Sprintf("pods on %s cannot reach pods on %s", path.From, path.To))
 		}
@@ -105,7 +107,8 @@ func (p *probes) nodePort(ctx context.Context) (string, error) {
 			faults = append(faults, fmt.Sprintf("%s does not serve port %d to pods on %s", next(i).Spec.NodeName, port, p.pods[i].Spec.NodeName))
 		}
 	}
-	return fmt.Sprintf("port %d answers on %s", port, p.everyNode()), asError(faults, "Check the firewalls for the NodePort range, and the log of kube-proxy there.")
+	return fmt.Sprintf("port %d answers on %s", port, p.everyNode()), asError(faults,
+		"Check the firewalls for the NodePort range, and the log of kube-proxy there.")
 }
 
 const fetchScript = `timeout 3 wget -q -O - "http://$1/mark"`

@@ -63,8 +63,11 @@ func (p *probes) servers() *appsv1.DaemonSet {
 		}},
 	}
 	if len(p.leftOut) > 0 {
-		others := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname, Operator: corev1.NodeSelectorOpNotIn, Values: p.leftOut}}}
-		pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{others}}}}
+		others := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelHostname,
+			Operator: corev1.NodeSelectorOpNotIn, Values: p.leftOut}}}
+		pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{others},
+		}}}
 	}
 	return &appsv1.DaemonSet{ObjectMeta: p.inside(probeName), Spec: appsv1.DaemonSetSpec{
 		Selector: &metav1.LabelSelector{MatchLabels: probeLabels},

@@ -105,7 +105,8 @@ func (p *probes) loadBalancer(ctx context.Context) (string, error) {
 		return "", err
 	}
 	if err := p.fetchMark(ctx, route, address, ""); err != nil {
-		return "", fmt.Errorf("%s does not answer from %s: %w; check that the pool is on the nodes' LAN and that no other machine uses it", given, route.From, err)
+		return "", fmt.Errorf("%s does not answer from %s: %w; check that the pool is on the nodes' LAN and that no other machine uses it",
+			given, route.From, err)
 	}
 	return given + " answers from " + route.From, nil
 }
@@ -134,7 +135,8 @@ func (p *probes) ingress(ctx context.Context) (string, error) {
 			}
 		}
 		if err != nil {
-			return "", fmt.Errorf("%s does not serve an Ingress of class %s from %s: %w; read the ingress controller's log", address, class.Name, route.From, err)
+			return "", fmt.Errorf("%s does not serve an Ingress of class %s from %s: %w; read the ingress controller's log",
+				address, class.Name, route.From, err)
 		}
 		names, addresses = append(names, class.Name), append(addresses, address)
 	}

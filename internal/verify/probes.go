@@ -99,7 +99,9 @@ func (p *probes) nodesReady(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		names := slices.DeleteFunc(slices.Sorted(maps.Keys(nodes)), func(name string) bool { return p.File != nil || !isLinux(nodes[name]) && !kube.IsWindows(nodes[name]) })
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(nodes)), func(name string) bool {
+			return p.File != nil || !isLinux(nodes[name]) && !kube.IsWindows(nodes[name])
+		})
 		for _, host := range cmp.Or(p.File, new(spec.Cluster)).Hosts {
 			if !host.Maintenance {
 				names = append(names, host.Name)

@@ -39,7 +39,9 @@ func Sound(ctx context.Context, target Target, nodes []*corev1.Node, traffic *fa
 		viewers, err = p.startWherePossible(ctx, p.viewers())
 	}
 	// The CNI turns forwarding on for any new pod, which would change the host and hide the fault.
-	if views = p.views(ctx, viewers); slices.ContainsFunc(slices.Collect(maps.Values(views)), func(view string) bool { return strings.Contains(view, "ip_forward:0") }) {
+	if views = p.views(ctx, viewers); slices.ContainsFunc(slices.Collect(maps.Values(views)), func(view string) bool {
+		return strings.Contains(view, "ip_forward:0")
+	}) {
 		skipAll("a pod would turn forwarding on where it is off")
 		return views, nil
 	}
@@ -84,7 +86,8 @@ func (p *probes) startWherePossible(ctx context.Context, set *appsv1.DaemonSet) 
 	}
 	expected := 0
 	for _, node := range p.nodes {
-		if ready, reason := kube.NodeReady(node); isLinux(node) && (ready || set.Spec.Template.Spec.HostNetwork && strings.Contains(reason, "NetworkPluginNotReady")) {
+		if ready, reason := kube.NodeReady(node); isLinux(node) &&
+			(ready || set.Spec.Template.Spec.HostNetwork && strings.Contains(reason, "NetworkPluginNotReady")) {
 			expected++
 		}
 	}
@@ -143,7 +146,8 @@ func (p *probes) soundPairs(ctx context.Context, traffic *facts.Traffic) error {
 
 func (p *probes) soundDNS(ctx context.Context, traffic *facts.Traffic) error {
 	// A pod's second search domain is that of all Services.
-	const lookup = `for try in 1 2; do nslookup -type=a -timeout=2 "kubernetes.default.$(awk '/^search/ {print $3}' /etc/resolv.conf)" | grep ^Name: && break; done; true`
+	const lookup = `for try in 1 2; do nslookup -type=a -timeout=2 "kubernetes.default.$(awk '/^search/ {print $3}' /etc/resolv.conf)" | ` +
+		`grep ^Name: && break; done; true`
 	outputs, err := p.fromEveryPod(ctx, lookup, func(int) []string { return nil })
 	for i, output := range outputs {
 		if output == "" && err == nil {

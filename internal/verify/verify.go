@@ -125,7 +125,8 @@ func Run(ctx context.Context, target Target) (report Report, err error) {
 	}
 	probes := &probes{Target: target, namespace: "slipway-verify"}
 	if may, err := target.API.MayProbe(ctx, probes.namespace); !may {
-		return Report{}, cmp.Or(err, errors.New("verify needs the rights to make a namespace, and to start pods and run commands in it; doctor works with fewer"))
+		return Report{}, cmp.Or(err,
+			errors.New("verify needs the rights to make a namespace, and to start pods and run commands in it; doctor works with fewer"))
 	}
 	defer func() { err = errors.Join(ctx.Err(), probes.remove(context.WithoutCancel(ctx))) }()
 

@@ -24,7 +24,8 @@ var WindowsImage = artifact.Only(spec.ComponentAgnhost)
 const windowsImageKey = "windowsProbeImage"
 
 func fallbackWindowsImage() string {
-	known, _ := catalog.Resolve(spec.ComponentAgnhost, map[spec.Component]spec.Version{spec.ComponentKubernetes: catalog.Get().Default}, artifact.WindowsPlatform(0)) // a test holds the catalogue to it
+	known, _ := catalog.Resolve(spec.ComponentAgnhost, map[spec.Component]spec.Version{spec.ComponentKubernetes: catalog.Get().Default},
+		artifact.WindowsPlatform(0)) // a test holds the catalogue to it
 	return known.Images[0].Reference
 }
 
@@ -35,7 +36,8 @@ func (p *probes) windowsPod(node *corev1.Node) *corev1.Pod {
 		AutomountServiceAccountToken: new(false), TerminationGracePeriodSeconds: new(int64(0)), SecurityContext: &corev1.PodSecurityContext{
 			RunAsNonRoot: new(true), WindowsOptions: &corev1.WindowsSecurityContextOptions{RunAsUserName: new("ContainerUser")},
 		},
-		Containers: []corev1.Container{{Name: probeName, Image: p.windowsImage, Args: []string{"porter"}, Env: []corev1.EnvVar{{Name: "SERVE_PORT_8080", Value: p.mark}}}},
+		Containers: []corev1.Container{{Name: probeName, Image: p.windowsImage, Args: []string{"porter"},
+			Env: []corev1.EnvVar{{Name: "SERVE_PORT_8080", Value: p.mark}}}},
 	}}
 }
 
@@ -56,7 +58,9 @@ func (p *probes) windows(ctx context.Context) Check {
 		err = p.API.AwaitWorkloads(ctx, 10*time.Minute, items)
 	}
 	for i := 0; err == nil && i < len(objects); i++ {
-		if tried := p.check(ctx, name, func(ctx context.Context) (string, error) { return "", p.tryWindows(ctx, objects[i].(*corev1.Pod), i) }); tried.Result != Passed {
+		if tried := p.check(ctx, name, func(ctx context.Context) (string, error) {
+			return "", p.tryWindows(ctx, objects[i].(*corev1.Pod), i)
+		}); tried.Result != Passed {
 			return tried
 		}
 	}
@@ -86,7 +90,8 @@ func (p *probes) tryWindows(ctx context.Context, pod *corev1.Pod, turn int) erro
 			return fmt.Errorf("a pod on %s cannot %s: %w", node, path[1], err)
 		}
 	}
-	return p.everyPodSees(ctx, p.mark, fetchScript, address+":8080", "cannot reach a pod on "+node, "Check that no firewall between those nodes drops "+p.traffic()+".")
+	return p.everyPodSees(ctx, p.mark, fetchScript, address+":8080", "cannot reach a pod on "+node,
+		"Check that no firewall between those nodes drops "+p.traffic()+".")
 }
 
 // partWindows keeps the Linux probes off the Windows nodes.

@@ -26,7 +26,9 @@ const definition = `---
 func TestDefinitionsTakeTheFilesASNs(t *testing.T) {
 	release := artifact.Component{Name: spec.ComponentCalico, Images: []artifact.Image{{Name: "operator", Reference: "example.test/operator"}}}
 	texts := map[digest.Digest]string{}
-	for name, text := range map[string]string{"tigera-operator.yaml": operatorManifest, "operator-crds.yaml": fmt.Sprintf(definition+definition, "bgpconfigurations", "bgppeers")} {
+	for name, text := range map[string]string{
+		"tigera-operator.yaml": operatorManifest, "operator-crds.yaml": fmt.Sprintf(definition+definition, "bgpconfigurations", "bgppeers"),
+	} {
 		texts[digest.FromString(text)] = text
 		release.Files = append(release.Files, artifact.File{Name: name, Blob: artifact.Blob{Digest: digest.FromString(text), Size: int64(len(text))}})
 	}

@@ -27,7 +27,8 @@ var Network = addon.Network{
 	Build: build, Traffic: traffic, Fixed: fixed, Runs: runs, Windows: onWindows, Policies: true, OwnPlugins: true,
 	Data: []string{
 		"/etc/cni/net.d/10-calico.conflist", "/etc/cni/net.d/calico-kubeconfig", "/var/lib/calico", "/run/calico", "/var/log/calico",
-		"/opt/cni/bin/calico", "/opt/cni/bin/calico-ipam", "/opt/cni/bin/flannel", "/opt/cni/bin/host-local", "/opt/cni/bin/loopback", "/opt/cni/bin/portmap", "/opt/cni/bin/tuning",
+		"/opt/cni/bin/calico", "/opt/cni/bin/calico-ipam", "/opt/cni/bin/flannel", "/opt/cni/bin/host-local", "/opt/cni/bin/loopback",
+		"/opt/cni/bin/portmap", "/opt/cni/bin/tuning",
 	},
 }
 
@@ -72,10 +73,12 @@ func fixed(ctx context.Context, api *kube.Reader, cluster *model.Cluster) (strin
 	live, err := livePool(ctx, api)
 	wanted := poolOf(cluster.Network)
 	live.Encapsulation = strings.TrimSuffix(live.Encapsulation, "CrossSubnet")
-	if live.CIDR == "" || live.Name == wanted.Name && live.CIDR == wanted.CIDR && live.BlockSize == wanted.BlockSize && live.Encapsulation == wanted.Encapsulation {
+	if live.CIDR == "" ||
+		live.Name == wanted.Name && live.CIDR == wanted.CIDR && live.BlockSize == wanted.BlockSize && live.Encapsulation == wanted.Encapsulation {
 		return "", err
 	}
-	return fmt.Sprintf("Calico has the pool %s of %s, in blocks of /%d and with the encapsulation %s, and pods would lose each other while that changes", live.Name, live.CIDR, live.BlockSize, live.Encapsulation), nil
+	return fmt.Sprintf("Calico has the pool %s of %s, in blocks of /%d and with the encapsulation %s, and pods would lose each other while that changes",
+		live.Name, live.CIDR, live.BlockSize, live.Encapsulation), nil
 }
 
 func build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error) {
@@ -111,7 +114,8 @@ func build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 		built.Modules = []string{string(encapsulation)}
 	}
 	if cluster.Network.Calico.Encapsulation == spec.CalicoVXLAN {
-		built.Ports = append(built.Ports, model.Port{Protocol: "udp", Number: vxlanPort, User: "Calico's VXLAN", On: model.Everyone, From: model.Everyone, Tunnel: true})
+		built.Ports = append(built.Ports, model.Port{Protocol: "udp", Number: vxlanPort, User: "Calico's VXLAN", On: model.Everyone,
+			From: model.Everyone, Tunnel: true})
 	}
 	if cluster.HasWindows() {
 		err = errors.Join(err, addWindows(&built, cluster))
@@ -137,7 +141,8 @@ func patchOperator(deployment *appsv1.Deployment, reference string) error {
 func hasDaemon(ctx context.Context, api *kube.Reader) error {
 	err := api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: "calico-node"}, new(appsv1.DaemonSet))
 	if err != nil {
-		if degraded, _ := addon.ConditionOf(ctx, api, addon.Named(operatorAPI, "TigeraStatus", "", "calico"), "Degraded"); degraded.Status == metav1.ConditionTrue {
+		if degraded, _ := addon.ConditionOf(ctx, api, addon.Named(operatorAPI, "TigeraStatus", "", "calico"),
+			"Degraded"); degraded.Status == metav1.ConditionTrue {
 			return errors.New("the operator says: " + degraded.Message)
 		}
 	}

@@ -56,7 +56,8 @@ func build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 	}
 	anywhere := cluster.AnyNodeTolerations()
 	text, err := yaml.Marshal(values{
-		part: partOf("controller", anywhere), Webhook: partOf("webhook", anywhere), Injector: partOf("cainjector", anywhere), Solver: partOf("acmesolver", nil), CRDs: toggle{true},
+		part: partOf("controller", anywhere), Webhook: partOf("webhook", anywhere), Injector: partOf("cainjector", anywhere),
+		Solver: partOf("acmesolver", nil), CRDs: toggle{true},
 	})
 	archive := picker.Text(spec.ComponentCertManager, artifact.ChartFile)
 	if err != nil || archive == nil {

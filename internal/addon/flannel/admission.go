@@ -60,8 +60,8 @@ func refuseOnWindows() []runtime.Object {
 	validations := func(pod, policy string) []admissionv1.Validation {
 		return []admissionv1.Validation{{
 			Expression: "!(" + strings.NewReplacer("POD", pod, "POLICY", policy).Replace(selectsWindowsPod) + ")",
-			MessageExpression: "'the NetworkPolicy ' + " + policy + ".metadata.name + ' would select a Windows pod, and with flannel nothing enforces it there; " +
-				"narrow its podSelector, or use Calico'",
+			MessageExpression: "'the NetworkPolicy ' + " + policy + ".metadata.name + ' would select a Windows pod, " +
+				"and with flannel nothing enforces it there; narrow its podSelector, or use Calico'",
 		}}
 	}
 	onPolicies := admission("slipway-windows-network-policies", admissionv1.ValidatingAdmissionPolicySpec{

@@ -83,11 +83,13 @@ func build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 	settings, settingsErr := kube.FromTyped(own)
 	addon.Patch(release, daemonName, func(set *appsv1.DaemonSet) error { return patchDaemon(cluster, picker, set) })
 	items, err := release.Items()
-	built := addon.Addon{Name: "flannel", Settings: settings, NodeImages: []artifact.ImageName{daemonImage, pluginImage}, Stages: []addon.Stage{{Title: "Start flannel", Items: items}}}
+	built := addon.Addon{Name: "flannel", Settings: settings, NodeImages: []artifact.ImageName{daemonImage, pluginImage},
+		Stages: []addon.Stage{{Title: "Start flannel", Items: items}}}
 	built.Ports = []model.Port{model.TCP(8081, "flannel's health", model.Everyone, model.Nobody)}
 	if cluster.Network.Flannel.Backend == spec.FlannelVXLAN {
 		built.Modules = []string{"vxlan"}
-		built.Ports = append(built.Ports, model.Port{Protocol: "udp", Number: uint16(cluster.Network.Flannel.Port), User: "flannel's VXLAN", On: model.Everyone, From: model.Everyone, Tunnel: true})
+		built.Ports = append(built.Ports, model.Port{Protocol: "udp", Number: uint16(cluster.Network.Flannel.Port), User: "flannel's VXLAN", On: model.Everyone,
+			From: model.Everyone, Tunnel: true})
 	}
 	policiesErr := enforcePolicies(&built, cluster, picker)
 	return built, errors.Join(err, settingsErr, policiesErr)
@@ -135,7 +137,8 @@ func patchDaemon(cluster *model.Cluster, picker *artifact.Picker, set *appsv1.Da
 	}
 	plugin.Image, install.Image, daemon.Image = picker.Reference(pluginImage), picker.Reference(daemonImage), picker.Reference(daemonImage)
 	// Else flannel takes the first address of the default route's interface, which may be the VIP or the wrong network.
-	daemon.Env = append(daemon.Env, corev1.EnvVar{Name: "NODE_ADDRESS", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.hostIP"}}})
+	daemon.Env = append(daemon.Env, corev1.EnvVar{Name: "NODE_ADDRESS",
+		ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "status.hostIP"}}})
 	daemon.Args = append(daemon.Args, "--iface=$(NODE_ADDRESS)")
 	addon.BypassProxy(cluster, daemon)
 	// Until this file exists, new pods fail and then sit out a delay.

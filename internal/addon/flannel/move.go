@@ -58,5 +58,6 @@ func tidy(cluster *model.Cluster, n model.Node) (job node.Job) {
 	if len(stale) == 0 {
 		return job
 	}
-	return node.Commands("remove "+strings.Join(stale, " and "), host.Script("remove the old VXLAN device", `for name; do ip link delete "$name"; done`, stale...))
+	return node.Commands("remove "+strings.Join(stale, " and "),
+		host.Script("remove the old VXLAN device", `for name; do ip link delete "$name"; done`, stale...))
 }

@@ -34,7 +34,8 @@ func onWindows(cluster *model.Cluster, n model.Node, picker *artifact.Picker) wi
 	}}
 	conf := netConfOf(cluster)
 	conf.EnableNFTables, conf.Backend.MTU = false, 0
-	files := append(windows.Programs(n, picker, spec.ComponentFlannel, name+".exe"), node.File{Path: settings, Mode: 0o644, Text: conf.String(), Unmarked: true})
+	files := append(windows.Programs(n, picker, spec.ComponentFlannel, name+".exe"),
+		node.File{Path: settings, Mode: 0o644, Text: conf.String(), Unmarked: true})
 	network := deviceOf(cluster.Network.Flannel.VNI)
 	return windows.Network{
 		Name: network, Template: fmt.Sprintf(overlayTemplate, network, cluster.Network.PodCIDR, cluster.Network.ServiceCIDR),

@@ -42,7 +42,8 @@ func (gossipKey) Apply(ctx context.Context, api *kube.Client) error {
 			return err
 		}
 		return client.IgnoreAlreadyExists(api.Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: keyName, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: owner.Name, UID: owner.UID}}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: keyName,
+				OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "ServiceAccount", Name: owner.Name, UID: owner.UID}}},
 			StringData: map[string]string{"secretkey": base64.RawStdEncoding.EncodeToString(key)},
 		}))
 	})

@@ -41,7 +41,8 @@ func Build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 	gossip := model.Port{Protocol: "udp", Number: 7946, User: "MetalLB's speakers", On: model.Everyone, From: model.Everyone}
 	return addon.Addon{
 		Name: "metallb", Settings: settings,
-		Ports:      []model.Port{model.TCP(7946, gossip.User, model.Everyone, model.Everyone), gossip, model.TCP(9120, "MetalLB's metrics", model.Everyone, model.Nobody)},
+		Ports: []model.Port{model.TCP(7946, gossip.User, model.Everyone, model.Everyone), gossip,
+			model.TCP(9120, "MetalLB's metrics", model.Everyone, model.Nobody)},
 		NodeImages: []artifact.ImageName{speakerImage}, WorkloadImages: []artifact.ImageName{controllerImage},
 		Stages: []addon.Stage{
 			{Title: "Define MetalLB", Items: definitions, Early: true},

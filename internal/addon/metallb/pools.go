@@ -36,7 +36,8 @@ func pools(list []spec.Pool) (items []*unstructured.Unstructured) {
 		}
 		items = append(items, addon.WithSpec(named("IPAddressPool", pool.Name), content))
 		if len(pool.Interfaces) > 0 {
-			advertisements = append(advertisements, addon.WithSpec(named("L2Advertisement", "slipway-"+pool.Name), advertisementSpec{[]string{pool.Name}, pool.Interfaces}))
+			advertisements = append(advertisements,
+				addon.WithSpec(named("L2Advertisement", "slipway-"+pool.Name), advertisementSpec{[]string{pool.Name}, pool.Interfaces}))
 		} else {
 			shared[pool.Announce] = append(shared[pool.Announce], pool.Name)
 		}

@@ -22,7 +22,8 @@ type firstCertificate struct{}
 // Pending is empty once the webhook has let any pool in.
 func (firstCertificate) Pending(ctx context.Context, api *kube.Reader) ([]plan.Change, error) {
 	if api != nil {
-		if pools, err := api.Names(ctx, named("IPAddressPool", "").GroupVersionKind(), namespace); len(pools) > 0 || err != nil && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
+		if pools, err := api.Names(ctx, named("IPAddressPool", "").GroupVersionKind(), namespace); len(pools) > 0 ||
+			err != nil && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
 			return nil, nil // the next step reports an API that fails
 		}
 	}

@@ -75,7 +75,8 @@ func serveGateways(cluster *model.Cluster, rights *rbacv1.ClusterRole, server *c
 
 	listeners := []listener{{Name: "http", Port: 80, Protocol: "HTTP"}}
 	if secret := addon.TLSSecret(cluster, name); secret != nil {
-		listeners = append(listeners, listener{Name: "https", Port: 443, Protocol: "HTTPS", TLS: &listenerTLS{[]corev1.LocalObjectReference{{Name: secret.Name}}}})
+		listeners = append(listeners, listener{Name: "https", Port: 443, Protocol: "HTTPS",
+			TLS: &listenerTLS{[]corev1.LocalObjectReference{{Name: secret.Name}}}})
 	}
 	for i := range listeners {
 		listeners[i].AllowedRoutes.Namespaces.From = "All"

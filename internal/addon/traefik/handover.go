@@ -113,8 +113,9 @@ func (h handover) Apply(ctx context.Context, api *kube.Client) error {
 		twin := &networkingv1.Ingress{Spec: ingress.Spec, ObjectMeta: metav1.ObjectMeta{
 			Namespace: ingress.Namespace, Name: "slipway-" + string(ingress.UID), Labels: map[string]string{twinLabel: string(ingress.UID)},
 			// Other annotations could set other controllers to work.
-			Annotations:     withPrefix(ingress.Annotations, addon.NginxPrefix),
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: networkingv1.SchemeGroupVersion.String(), Kind: "Ingress", Name: ingress.Name, UID: ingress.UID}},
+			Annotations: withPrefix(ingress.Annotations, addon.NginxPrefix),
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: networkingv1.SchemeGroupVersion.String(), Kind: "Ingress",
+				Name: ingress.Name, UID: ingress.UID}},
 		}}
 		twin.Spec.IngressClassName = new(addon.ClassNginx)
 		items, err := kube.FromTyped(twin)
@@ -151,7 +152,8 @@ func (p publish) Pending(ctx context.Context, api *kube.Reader) ([]plan.Change, 
 	}
 	_, others := addon.Split(p.Items, "IngressClass")
 	changes, err := kube.Objects{Items: others}.Pending(ctx, api)
-	replace := plan.Change{Action: plan.Update, Subject: "IngressClass traefik, to enforce ingress-nginx's annotations and redirect an Ingress with tls to HTTPS"}
+	replace := plan.Change{Action: plan.Update,
+		Subject: "IngressClass traefik, to enforce ingress-nginx's annotations and redirect an Ingress with tls to HTTPS"}
 	return slices.Insert(changes, 0, replace), err
 }
 

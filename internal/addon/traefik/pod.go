@@ -37,7 +37,8 @@ func arguments(settings spec.Ingress, release spec.Version) []string {
 		nginx + "=true", nginx + ".publishservice=" + name + "/" + name, nginx + ".httpentrypoint=web", nginx + ".httpsentrypoint=websecure",
 		// Otherwise it drops a whole Ingress for a path such as /~me.
 		nginx + ".strictvalidatepathtype=false",
-		fmt.Sprint(nginx, ".proxyreadtimeout=", seconds(timeouts.Backend.Duration)), fmt.Sprint(nginx, ".proxysendtimeout=", seconds(timeouts.Backend.Duration)),
+		fmt.Sprint(nginx, ".proxyreadtimeout=", seconds(timeouts.Backend.Duration)),
+		fmt.Sprint(nginx, ".proxysendtimeout=", seconds(timeouts.Backend.Duration)),
 		"--serverstransport.forwardingtimeouts.responseheadertimeout=" + timeouts.Backend.String(),
 	}
 	for _, entryPoint := range []string{"web", "websecure"} {

@@ -85,7 +85,8 @@ func Build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 // GuardPackaged is an addon.Builder for a cluster whose distribution runs a Traefik of its own.
 func GuardPackaged(*model.Cluster, *artifact.Picker) (addon.Addon, error) {
 	policy, err := kube.FromTyped(addon.StockGuards().Policy()...)
-	return addon.Addon{Name: "ingress-policy", Settings: policy, Stages: []addon.Stage{{Title: "Refuse Ingresses that would go unprotected", Items: policy}}}, err
+	return addon.Addon{Name: "ingress-policy", Settings: policy,
+		Stages: []addon.Stage{{Title: "Refuse Ingresses that would go unprotected", Items: policy}}}, err
 }
 
 // ownDefinitions has none when a bundle was made without them. Traefik then serves its custom resources once someone else defines them.
@@ -139,7 +140,8 @@ func role() *rbacv1.ClusterRole {
 func service(cluster *model.Cluster) *corev1.Service {
 	front := &corev1.Service{ObjectMeta: inside, Spec: corev1.ServiceSpec{
 		Selector: podLabels,
-		Ports:    []corev1.ServicePort{{Name: "http", Port: 80, TargetPort: intstr.FromString("http")}, {Name: "https", Port: 443, TargetPort: intstr.FromString("https")}},
+		Ports: []corev1.ServicePort{{Name: "http", Port: 80, TargetPort: intstr.FromString("http")},
+			{Name: "https", Port: 443, TargetPort: intstr.FromString("https")}},
 	}}
 	addon.Expose(cluster, name, front)
 	return front

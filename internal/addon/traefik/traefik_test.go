@@ -19,7 +19,8 @@ func TestDefinitionsAreDownloadedUnlessTheDistributionHasThem(t *testing.T) {
 		if _, err := Build(cluster, picker); err != nil {
 			t.Fatal(err)
 		}
-		if asked := picker.Asked(); !slices.Contains(asked, spec.ComponentTraefikCRDs) || slices.Contains(asked, spec.ComponentGatewayAPI) != (packaged == nil) {
+		if asked := picker.Asked(); !slices.Contains(asked, spec.ComponentTraefikCRDs) ||
+			slices.Contains(asked, spec.ComponentGatewayAPI) != (packaged == nil) {
 			t.Errorf("with %q packaged, it downloads %q", packaged, asked)
 		}
 	}

@@ -44,7 +44,8 @@ func mapper() meta.RESTMapper {
 
 // link reads its token again now and then.
 func (s Settings) link(tokenFile string) (link, error) {
-	config := &rest.Config{Host: s.Server, BearerTokenFile: tokenFile, UserAgent: "slipway-agent", TLSClientConfig: rest.TLSClientConfig{CAData: []byte(s.CA), ServerName: s.ServerName}}
+	config := &rest.Config{Host: s.Server, BearerTokenFile: tokenFile, UserAgent: "slipway-agent",
+		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(s.CA), ServerName: s.ServerName}}
 	patient := rest.CopyConfig(config)
 	patient.Timeout = 15 * time.Second
 	made, err := client.New(patient, client.Options{Scheme: api.Scheme(), Mapper: mapper()})
@@ -58,7 +59,8 @@ func (s Settings) enrol(ctx context.Context) error {
 	}
 	invited, err := s.link(InvitationPath)
 	if err == nil {
-		err = client.IgnoreAlreadyExists(invited.Create(ctx, &api.ByoHost{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Labels: s.Labels}}))
+		err = client.IgnoreAlreadyExists(invited.Create(ctx,
+			&api.ByoHost{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name, Labels: s.Labels}}))
 	}
 	if err == nil {
 		_, err = invited.renew(ctx)

@@ -64,7 +64,8 @@ func (s script) text() string {
 	for i, command := range s.Commands {
 		fmt.Fprintf(&text, "%s\n[ $? = 0 ] || { echo 'Command %d of %d has failed.'; exit 1; }\n", command, i+1, len(s.Commands))
 	}
-	fmt.Fprintf(&text, "rm -r %s %s\nsync --file-system /etc/kubernetes /var/lib/kubelet\ntouch %[3]s\nsync --file-system %[3]s\n", kubeadm.BootstrapFolder, scriptPath, joinedPath)
+	fmt.Fprintf(&text, "rm -r %s %s\nsync --file-system /etc/kubernetes /var/lib/kubelet\ntouch %[3]s\nsync --file-system %[3]s\n",
+		kubeadm.BootstrapFolder, scriptPath, joinedPath)
 	return text.String()
 }
 
@@ -114,7 +115,8 @@ func (s script) await(ctx context.Context, held *record) error {
 		return err
 	}
 	log, err := os.ReadFile(logPath)
-	held.Fault = node.Evidence(logPath+" ends with", host.LastLines(s.mask(string(log)), 10), err) + s.mask(kubeadm.Distribution{}.Explain(ctx, s.machine.Reader))
+	held.Fault = node.Evidence(logPath+" ends with", host.LastLines(s.mask(string(log)), 10), err) +
+		s.mask(kubeadm.Distribution{}.Explain(ctx, s.machine.Reader))
 	return errors.Join(errors.New("the bootstrap has failed. "+held.Fault), held.save())
 }
 

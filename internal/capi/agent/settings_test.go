@@ -20,7 +20,8 @@ func TestAClaimIsAFileOfOneHost(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := strings.TrimSpace(fmt.Sprintln(file.Hosts[0].Role, file.Network.PodCIDR, file.ControlPlane.Endpoint, file.APIPort(), file.Waive)); got != want {
+		if got := strings.TrimSpace(fmt.Sprintln(file.Hosts[0].Role, file.Network.PodCIDR, file.ControlPlane.Endpoint, file.APIPort(),
+			file.Waive)); got != want {
 			t.Errorf("got %s, not %s", got, want)
 		}
 	}

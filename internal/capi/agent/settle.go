@@ -61,9 +61,11 @@ func (r *record) mustWipe(own *api.ByoHost) (bool, error) {
 	case own.Spec.Released != "" && own.Spec.Released == r.Claim.ID:
 		return true, nil
 	}
-	return false, fmt.Errorf("it is a node of the cluster %s, for the machine %s, and its ByoHost neither has that claim nor has released it. It is left running. "+
+	return false, fmt.Errorf("it is a node of the cluster %s, for the machine %s, "+
+		"and its ByoHost neither has that claim nor has released it. It is left running. "+
 		"If the management cluster was restored, a later backup may have the claim. To erase the host and free it, drain and delete its Node, then run: "+
-		`kubectl --namespace %s patch byohost %s --type merge --patch '{"spec": {"released": %q}}'`, r.Claim.Cluster, r.Claim.Machine, own.Namespace, own.Name, r.Claim.ID)
+		`kubectl --namespace %s patch byohost %s --type merge --patch '{"spec": {"released": %q}}'`, r.Claim.Cluster, r.Claim.Machine,
+		own.Namespace, own.Name, r.Claim.ID)
 }
 
 // settle brings the host to its spec, reports how that went, and says when to look again.
@@ -122,7 +124,8 @@ func (a *Agent) on(ctx context.Context, claim *api.Claim, work func(context.Cont
 	if err != nil {
 		return err
 	}
-	options := observe.Options{Dialer: host.LocalDialer(slog.New(slog.DiscardHandler)), Secrets: new(redact.Set), Parallel: 1, Holder: "the agent of the host pool"}
+	options := observe.Options{Dialer: host.LocalDialer(slog.New(slog.DiscardHandler)), Secrets: new(redact.Set), Parallel: 1,
+		Holder: "the agent of the host pool"}
 	machine, err := cluster.OpenPooled(ctx, file, version, options)
 	if err != nil {
 		return err
@@ -130,7 +133,8 @@ func (a *Agent) on(ctx context.Context, claim *api.Claim, work func(context.Cont
 	defer machine.Host.Close()
 	found := machine.Facts()
 	a.mu.Lock()
-	a.status.HostInfo = api.HostInfo{OSName: runtime.GOOS, OSImage: found.System, Architecture: runtime.GOARCH, Cores: found.Cores, MemoryBytes: found.MemoryBytes}
+	a.status.HostInfo = api.HostInfo{OSName: runtime.GOOS, OSImage: found.System, Architecture: runtime.GOARCH, Cores: found.Cores,
+		MemoryBytes: found.MemoryBytes}
 	a.mu.Unlock()
 	return work(ctx, machine)
 }

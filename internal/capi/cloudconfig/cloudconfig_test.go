@@ -59,7 +59,8 @@ func TestNothingIsSkipped(t *testing.T) {
 		"write_files: [{path: /a, encoding: b64, content: 'SECRET!'}]": "not in its encoding",
 		"write_files: [{path: /a, encoding: gz+b64, content: " + packed(strings.Repeat("x", maxFile+1)) + "}]": "16 MiB",
 	} {
-		if _, err := Parse([]byte("#cloud-config\n"+data), host); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
+		if _, err := Parse([]byte("#cloud-config\n"+data), host); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%.80s gives %v", data, err)
 		}
 	}

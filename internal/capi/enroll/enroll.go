@@ -184,7 +184,8 @@ func (e *Enrolment) invite(ctx context.Context, machine *host.Host, name string)
 		return errors.New("there is no heartbeat")
 	})
 	if err != nil {
-		return nil, fmt.Errorf("its agent has not reported %w; check that it can reach %s\n%s", err, e.Settings.Server, strings.TrimSpace(node.Journal(ctx, machine.Reader, unitName)))
+		return nil, fmt.Errorf("its agent has not reported %w; check that it can reach %s\n%s",
+			err, e.Settings.Server, strings.TrimSpace(node.Journal(ctx, machine.Reader, unitName)))
 	}
 	return own, nil
 }

@@ -115,7 +115,8 @@ func (e *Enrolment) copyAll(ctx context.Context, machine *host.Host, platform ar
 	if err := machine.WriteText(ctx, "/etc/systemd/system/"+unitName, 0o644, unit); err != nil {
 		return err
 	}
-	return machine.RunAll(ctx, host.Script("remove old bundles", `for f in `+agent.BundleFolder+`/*; do case " $* " in *" $f "*) ;; *) rm -f "$f";; esac; done`, settings.Bundles...))
+	return machine.RunAll(ctx, host.Script("remove old bundles", `for f in `+agent.BundleFolder+`/*; do case " $* " in *" $f "*) ;; *) rm -f "$f";; esac; done`,
+		settings.Bundles...))
 }
 
 func writeSettings(ctx context.Context, machine *host.Host, settings agent.Settings) error {

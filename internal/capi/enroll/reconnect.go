@@ -28,7 +28,8 @@ func (e *Enrolment) Reconnect(ctx context.Context, targets []spec.Host) ([]Resul
 			return nil, err
 		}
 		if len(list.Items) == 0 {
-			return nil, fmt.Errorf("the namespace %s has no ByoHosts; name the management cluster that they were moved to with --kubeconfig, and their --namespace", e.Namespace)
+			return nil, fmt.Errorf("the namespace %s has no ByoHosts; "+
+				"name the management cluster that they were moved to with --kubeconfig, and their --namespace", e.Namespace)
 		}
 		targets, unknown = silentOf(list.Items, time.Now())
 	}
@@ -45,7 +46,8 @@ func silentOf(hosts []api.ByoHost, now time.Time) (targets []spec.Host, unknown 
 		if login, err := spec.ParseTarget(own.Annotations[api.SSHAnnotation]); err == nil {
 			targets = append(targets, spec.Host{Name: own.Name, SSH: login})
 		} else {
-			unknown = append(unknown, Result{Name: own.Name, Message: "its ByoHost does not say how to log in to it; run 'slipway hosts reconnect [USER@]HOST[:PORT]'"})
+			unknown = append(unknown, Result{Name: own.Name,
+				Message: "its ByoHost does not say how to log in to it; run 'slipway hosts reconnect [USER@]HOST[:PORT]'"})
 		}
 	}
 	return targets, unknown

@@ -13,7 +13,9 @@ import (
 
 func TestSilentHostsAreReachedAsTheyWereEnrolled(t *testing.T) {
 	now := time.Now()
-	for _, login := range []spec.SSH{{Address: "rack1"}, {User: "ubuntu", Address: "192.0.2.1", Port: 2220}, {Address: "2001:db8::"}, {Address: "2001:db8::1:0", Port: 22}} {
+	for _, login := range []spec.SSH{
+		{Address: "rack1"}, {User: "ubuntu", Address: "192.0.2.1", Port: 2220}, {Address: "2001:db8::"}, {Address: "2001:db8::1:0", Port: 22},
+	} {
 		annotations := map[string]string{api.SSHAnnotation: targetOf(login)}
 		targets, unknown := silentOf([]api.ByoHost{
 			{ObjectMeta: metav1.ObjectMeta{Name: "moved", Annotations: annotations}},

@@ -17,7 +17,8 @@ var ready = verdict{reason: clusterv1.ReadyReason}
 
 func (v verdict) setIn(conditions *[]metav1.Condition, owner metav1.Object) {
 	if v.reason != "" {
-		meta.SetStatusCondition(conditions, metav1.Condition{Type: clusterv1.ReadyCondition, Status: statusOf(v == ready), Reason: v.reason, Message: v.message, ObservedGeneration: owner.GetGeneration()})
+		meta.SetStatusCondition(conditions, metav1.Condition{Type: clusterv1.ReadyCondition, Status: statusOf(v == ready), Reason: v.reason, Message: v.message,
+			ObservedGeneration: owner.GetGeneration()})
 	}
 }
 
@@ -34,7 +35,8 @@ func notePause(conditions *[]metav1.Condition, owner metav1.Object, cluster *clu
 	if paused {
 		reason = clusterv1.PausedReason
 	}
-	meta.SetStatusCondition(conditions, metav1.Condition{Type: clusterv1.PausedCondition, Status: statusOf(paused), Reason: reason, ObservedGeneration: owner.GetGeneration()})
+	meta.SetStatusCondition(conditions, metav1.Condition{Type: clusterv1.PausedCondition, Status: statusOf(paused), Reason: reason,
+		ObservedGeneration: owner.GetGeneration()})
 	return paused
 }
 

@@ -33,13 +33,15 @@ func (r hosts) Reconcile(ctx context.Context, host *api.ByoHost) (ctrl.Result, e
 	case host.Status.State == api.Silent:
 		return ctrl.Result{}, nil
 	case !beat.IsZero():
-		host.Status.Message = fmt.Sprintf("Its last heartbeat says %s UTC. Check that the host is up, that slipway-agent.service runs, and that its clock is right.", beat.UTC().Format(time.DateTime))
+		host.Status.Message = fmt.Sprintf("Its last heartbeat says %s UTC. "+
+			"Check that the host is up, that slipway-agent.service runs, and that its clock is right.", beat.UTC().Format(time.DateTime))
 	case host.Spec.Claim == nil && time.Since(host.CreationTimestamp.Time) < api.SilentAfter:
 		// It may be enrolling.
 		return result(time.Until(host.CreationTimestamp.Add(api.SilentAfter))+time.Second, nil)
 	default:
 		// clusterctl moves neither a status nor a ServiceAccount.
-		host.Status.Message = "Its agent has never reported to this management cluster. After 'clusterctl move', run 'slipway hosts reconnect --namespace " + host.Namespace + "'."
+		host.Status.Message = "Its agent has never reported to this management cluster. After 'clusterctl move', run 'slipway hosts reconnect --namespace " +
+			host.Namespace + "'."
 	}
 	host.Status.State = api.Silent
 	return result(0, client.IgnoreNotFound(r.Status().Patch(ctx, host, unchangedSince(before))))

@@ -94,7 +94,8 @@ func (p *pool) choose(ctx context.Context, machine *api.ByoMachine, wanted need)
 	for i := range list.Items {
 		host := &list.Items[i]
 		found := wanted.standingOf(host, now)
-		if made := p.promises[client.ObjectKeyFromObject(host)]; found == "" && made.host == host.UID && made.generation == host.Generation && made.machine != machine.UID {
+		if made := p.promises[client.ObjectKeyFromObject(host)]; found == "" && made.host == host.UID && made.generation == host.Generation &&
+			made.machine != machine.UID {
 			found = taken
 		}
 		if found != "" {
@@ -139,7 +140,8 @@ func (n need) shortage(namespace string, count int, hosts map[standing][]*api.By
 	if n.zone != "" {
 		wanted += " in the zone " + n.zone
 	}
-	return verdict{noHost, fmt.Sprintf("No free host has %s. Of %d in the namespace %s: %s. Enrol another, or see 'kubectl get byohosts -o wide --show-labels'.", wanted, count, namespace, strings.Join(counts, ", "))}
+	return verdict{noHost, fmt.Sprintf("No free host has %s. Of %d in the namespace %s: %s. "+
+		"Enrol another, or see 'kubectl get byohosts -o wide --show-labels'.", wanted, count, namespace, strings.Join(counts, ", "))}
 }
 
 const noHost = "NoHostAvailable"

@@ -17,7 +17,8 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-const noEtcd = "k3s keeps this cluster in no etcd of its own, so Slipway can neither back it up, upgrade it nor add servers. To move one from SQLite to etcd, add 'cluster-init: true' to " +
+const noEtcd = "k3s keeps this cluster in no etcd of its own, so Slipway can neither back it up, upgrade it nor add servers. " +
+	"To move one from SQLite to etcd, add 'cluster-init: true' to " +
 	configFolder + "/config.yaml, and restart k3s."
 
 // flags are a server's values for each of k3s's flags, from its command line and its files alike.
@@ -45,13 +46,15 @@ func (f flags) list(name string) []string {
 }
 
 // sharedFlags are those that k3s wants alike on all servers, besides the ones in serverConfig.
-var sharedFlags = strings.Fields(`cluster-dns cluster-domain disable-cloud-controller disable-helm-controller disable-kube-proxy egress-selector-mode embedded-registry
+var sharedFlags = strings.Fields(`cluster-dns cluster-domain disable-cloud-controller disable-helm-controller disable-kube-proxy ` +
+	`egress-selector-mode embedded-registry
 	flannel-external-ip flannel-ipv6-masq secrets-encryption-provider supervisor-metrics`)
 
 func (f flags) settings() settings {
 	s := settings{Adopted: true, ProxyMode: spec.ProxyIPTables, Server: serverConfig{
 		Names: f.list("tls-san"), Disable: f.list("disable"), Flannel: f.last("flannel-backend", "vxlan"),
-		PodCIDR: cmp.Or(strings.Join(f.list("cluster-cidr"), ","), "10.42.0.0/16"), ServiceCIDR: cmp.Or(strings.Join(f.list("service-cidr"), ","), "10.43.0.0/16"),
+		PodCIDR:         cmp.Or(strings.Join(f.list("cluster-cidr"), ","), "10.42.0.0/16"),
+		ServiceCIDR:     cmp.Or(strings.Join(f.list("service-cidr"), ","), "10.43.0.0/16"),
 		NoNetworkPolicy: f.last("disable-network-policy", "") == "true", EncryptSecrets: f.last("secrets-encryption", "") == "true",
 	}}
 	s.Server.Port, _ = strconv.Atoi(f.last("https-listen-port", "6443")) // k3s has started with it
@@ -87,11 +90,13 @@ func (Distribution) Adopt(ctx context.Context, api *kube.Reader) (string, error)
 func (Distribution) Outline(text string) distro.Outline {
 	s := settingsIn(text)
 	outline := distro.Outline{
-		Name: "k3s", Endpoint: s.Endpoint, ProxyMode: s.ProxyMode, PodCIDR: facts.FirstIPv4(s.Server.PodCIDR), ServiceCIDR: facts.FirstIPv4(s.Server.ServiceCIDR),
+		Name: "k3s", Endpoint: s.Endpoint, ProxyMode: s.ProxyMode,
+		PodCIDR: facts.FirstIPv4(s.Server.PodCIDR), ServiceCIDR: facts.FirstIPv4(s.Server.ServiceCIDR),
 		Adopted: s.Adopted, UserManaged: s.Adopted, OutsideEtcd: s.NoEtcd, NoEtcd: s.NoEtcd,
 	}
 	for name, part := range map[string]spec.Part{
-		serviceLB: spec.PartLoadBalancer, traefik: spec.PartIngress, metricsServer: spec.Part(spec.AddonMetricsServer), localStorage: spec.Part(spec.AddonLocalPath),
+		serviceLB: spec.PartLoadBalancer, traefik: spec.PartIngress,
+		metricsServer: spec.Part(spec.AddonMetricsServer), localStorage: spec.Part(spec.AddonLocalPath),
 		gatewayAPI: spec.Part(spec.ComponentGatewayAPI),
 	} {
 		if !slices.Contains(s.Server.Disable, name) {

@@ -39,7 +39,8 @@ func (m memberConfig) write(ctx context.Context, machine *host.Host, path string
 }
 
 func (i *installer) Record(n model.Node) distro.Record {
-	record := distro.Record{APIVersion: distro.RecordFormat, Distribution: spec.K3s, Cluster: i.cluster.Name, Node: n.Name, Address: n.Address, Role: n.Role, Adopted: n.Adopted}
+	record := distro.Record{APIVersion: distro.RecordFormat, Distribution: spec.K3s, Cluster: i.cluster.Name, Node: n.Name, Address: n.Address,
+		Role: n.Role, Adopted: n.Adopted}
 	if n.IsControlPlane() {
 		record.Settings = i.settings.String()
 	}
@@ -84,7 +85,8 @@ func (e enrolment) public() memberConfig {
 
 // Pending implements node.Task.
 func (e enrolment) Pending(context.Context, host.Reader) ([]plan.Change, error) {
-	return append(e.held.Undone(), plan.Change{Action: plan.Create, Subject: memberPath + " (secret)"}, plan.Change{Action: plan.Run, Subject: "start " + unitOf(e.node)}), nil
+	return append(e.held.Undone(), plan.Change{Action: plan.Create, Subject: memberPath + " (secret)"},
+		plan.Change{Action: plan.Run, Subject: "start " + unitOf(e.node)}), nil
 }
 
 // Render implements node.Renderer.
@@ -183,7 +185,8 @@ func (i *installer) join(n model.Node, held distro.Membership, source distro.Joi
 		i.secrets.Add(passwordIn(keys[serverToken]), passwordIn(keys[agentToken]))
 		if member.Token = strings.TrimSpace(keys[agentToken]); n.IsControlPlane() {
 			through := i.cluster.Hosts[slices.IndexFunc(i.cluster.Hosts, func(h spec.Host) bool { return h.Name == from.Name() })]
-			member.Token, member.AgentToken, member.Server = strings.TrimSpace(keys[serverToken]), passwordIn(keys[agentToken]), i.serverURL(through.Address.String())
+			member.Token, member.AgentToken, member.Server = strings.TrimSpace(keys[serverToken]), passwordIn(keys[agentToken]),
+				i.serverURL(through.Address.String())
 		}
 		return err
 	})

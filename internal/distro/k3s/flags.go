@@ -32,7 +32,8 @@ var (
 	}
 	serverFlags = flagTable{
 		textFlag: `advertise-address service-node-port-range cluster-domain egress-selector-mode servicelb-namespace helm-job-image apiserver-bind-address
-			write-kubeconfig-name datastore-cafile datastore-certfile datastore-keyfile default-local-storage-path system-default-registry secrets-encryption-provider
+			write-kubeconfig-name datastore-cafile datastore-certfile datastore-keyfile default-local-storage-path system-default-registry ` +
+			`secrets-encryption-provider
 			etcd-snapshot-name etcd-snapshot-schedule-cron etcd-snapshot-dir etcd-s3-endpoint etcd-s3-endpoint-ca etcd-s3-access-key etcd-s3-secret-key
 			etcd-s3-session-token etcd-s3-bucket etcd-s3-bucket-lookup-type etcd-s3-region etcd-s3-folder etcd-s3-proxy etcd-s3-config-secret`,
 		listFlag: `tls-san cluster-dns disable etcd-arg etcd-snapshot-restrictions helm-controller-arg kube-apiserver-arg kube-scheduler-arg

@@ -17,7 +17,8 @@ var stopScript string
 // halted ends the name of a member file that k3s no longer reads.
 const halted = ".halted"
 
-const haltScript = distro.MarkUnfinished + `if [ -e ` + memberPath + ` ]; then mv ` + memberPath + ` ` + memberPath + halted + `; sync -d ` + configFolder + `/config.yaml.d; fi`
+const haltScript = distro.MarkUnfinished + `if [ -e ` + memberPath + ` ]; then mv ` + memberPath + ` ` + memberPath + halted + `; sync -d ` +
+	configFolder + `/config.yaml.d; fi`
 
 func halting(file *spec.Cluster) []host.Command {
 	stop := host.Command{Name: "stop k3s and its pods", Args: []string{"bash", "-c", stopScript, "stop", serverUnit, agentUnit}}
@@ -31,7 +32,8 @@ func (Distribution) Halt(file *spec.Cluster) node.Task {
 
 // Nothing is deleted that cannot be made again. The images stay, and so does the node's password.
 const asideScript = `[ -e ` + distro.UnfinishedPath + ` ]; aside=` + distro.AsideFolder + `/$(date +%Y%m%dT%H%M%S); umask 077; mkdir -p "$aside"; ` +
-	`for name in db tls cred agent-token node-token token; do f=` + serverFolder + `/$name; if [ -e $f ] || [ -L $f ]; then mv $f "$aside"; fi; done; sync -f "$aside"; ` +
+	`for name in db tls cred agent-token node-token token; do f=` + serverFolder + `/$name; if [ -e $f ] || [ -L $f ]; then mv $f "$aside"; fi; ` +
+	`done; sync -f "$aside"; ` +
 	`rm -f ` + agentFolder + `/*.crt ` + agentFolder + `/*.key ` + agentFolder + `/*.kubeconfig ` + agentFolder + `/etc/*load-balancer.json`
 
 // The user's own static pods are a part of the host's configuration. A name with a dot is that of a VIP which has been handed over.

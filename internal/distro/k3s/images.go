@@ -40,7 +40,8 @@ func (l loading) Pending(ctx context.Context, machine host.Reader) ([]plan.Chang
 }
 
 // A pod that came before its image would sit out a back-off.
-const loadedScript = `if systemctl is-active --quiet ` + serverUnit + ` ` + agentUnit + `; then for image; do ` + program + ` crictl inspecti "$image" >/dev/null; done; fi`
+const loadedScript = `if systemctl is-active --quiet ` + serverUnit + ` ` + agentUnit + `; then for image; do ` + program +
+	` crictl inspecti "$image" >/dev/null; done; fi`
 
 // Apply implements node.Task.
 func (l loading) Apply(ctx context.Context, machine *host.Host) error {

@@ -95,10 +95,13 @@ func (Distribution) Plane(ctx context.Context, machine host.Reader) (hasEtcd, ha
 func (Distribution) Ports(file *spec.Cluster) []model.Port {
 	const plane, all, nobody = model.ControlPlane, model.Everyone, model.Nobody
 	return []model.Port{
-		model.TCP(file.APIPort(), "k3s and its API", plane, all), model.TCP(2379, "etcd's clients", plane, plane), model.TCP(2380, "etcd's peers", plane, plane),
+		model.TCP(file.APIPort(), "k3s and its API", plane, all), model.TCP(2379, "etcd's clients", plane, plane),
+		model.TCP(2380, "etcd's peers", plane, plane),
 		// metrics-server, which may run on any node, asks each kubelet.
-		model.TCP(10250, "the kubelet", all, all), model.TCP(6444, "k3s's own way to the API", all, nobody), model.TCP(10010, "containerd's streams", all, nobody),
-		model.TCP(2381, "etcd's health", plane, nobody), model.TCP(10248, "the kubelet's health", all, nobody), model.TCP(10256, "kube-proxy's health", all, nobody),
+		model.TCP(10250, "the kubelet", all, all), model.TCP(6444, "k3s's own way to the API", all, nobody),
+		model.TCP(10010, "containerd's streams", all, nobody),
+		model.TCP(2381, "etcd's health", plane, nobody), model.TCP(10248, "the kubelet's health", all, nobody),
+		model.TCP(10256, "kube-proxy's health", all, nobody),
 	}
 }
 
@@ -110,7 +113,8 @@ func (Distribution) Layout() distro.Layout {
 		Helpers:    dataFolder + "/data/current/bin/aux",
 		StaticPods: staticPods, AdminKubeconfig: adminLogin, Database: etcdData + "/snap/db",
 		Data: []string{
-			serverFolder, "/run/k3s", "/var/lib/kubelet", agentFolder, dataFolder + "/data", adminLogin, memberPath + halted, restoringPath, "/etc/rancher/node",
+			serverFolder, "/run/k3s", "/var/lib/kubelet", agentFolder, dataFolder + "/data", adminLogin, memberPath + halted,
+			restoringPath, "/etc/rancher/node",
 			"/var/log/pods", "/var/log/containers", restoreLog, workFolder,
 		},
 	}

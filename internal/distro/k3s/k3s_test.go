@@ -31,7 +31,8 @@ func TestMembershipOf(t *testing.T) {
 			t.Errorf("%s: got state %d, want %d: %v", name, held.State, c.want, err)
 		}
 	}
-	held, _ := membershipOf(host.Texts{adminLogin: "- cluster:\n    server: https://127.0.0.1:7443\n"}, "k3s version v1.37.2+k3s1 (0123abcd)\ngo version go1.26.8\n")
+	held, _ := membershipOf(host.Texts{adminLogin: "- cluster:\n    server: https://127.0.0.1:7443\n"},
+		"k3s version v1.37.2+k3s1 (0123abcd)\ngo version go1.26.8\n")
 	if got := fmt.Sprint(held.Version, " ", held.APIPort); got != "1.37.2+k3s1 7443" {
 		t.Error(got)
 	}
@@ -57,7 +58,8 @@ func TestSettingsOfAnotherK3s(t *testing.T) {
 	got := flagsIn(strings.Fields("server --cluster-init --disable traefik,servicelb --cluster-cidr 10.50.0.0/16 --secrets-encryption true --token ******** " +
 		"--cluster-domain corp --kube-proxy-arg --proxy-mode ipvs --disable-helm-controller")).settings()
 	outline := Distribution{}.Outline(got.String())
-	if text := fmt.Sprint(outline.PodCIDR, " ", outline.ServiceCIDR, " ", outline.ProxyMode, " ", len(outline.Runs), got.Server.EncryptSecrets); text != "10.50.0.0/16 10.43.0.0/16 ipvs 4 true" {
+	if text := fmt.Sprint(outline.PodCIDR, " ", outline.ServiceCIDR, " ", outline.ProxyMode, " ", len(outline.Runs),
+		got.Server.EncryptSecrets); text != "10.50.0.0/16 10.43.0.0/16 ipvs 4 true" {
 		t.Error(text)
 	}
 	if got.Shared != "cluster-domain: \"corp\"\ndisable-helm-controller: \"true\"\n" {

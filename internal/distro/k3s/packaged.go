@@ -71,7 +71,8 @@ func (i *installer) keepDefinitions(held distro.Membership) node.Task {
 	var job node.Job
 	var commands []host.Command
 	for _, part := range i.settings.turnsOff(held.Record.Settings) {
-		job.Changes = append(job.Changes, plan.Change{Action: plan.Delete, Subject: "k3s's own " + part + " (its CustomResourceDefinitions stay, with your objects of those kinds)"})
+		job.Changes = append(job.Changes,
+			plan.Change{Action: plan.Delete, Subject: "k3s's own " + part + " (its CustomResourceDefinitions stay, with your objects of those kinds)"})
 		commands = append(commands, host.Script("keep the definitions of "+part, keepScript, part, definitionCharts[part]))
 	}
 	job.Do = func(ctx context.Context, machine *host.Host) error { return machine.RunAll(ctx, commands...) }

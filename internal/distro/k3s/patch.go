@@ -72,8 +72,10 @@ func (p patch) isOn(key string) bool {
 
 var (
 	// ownKeys follow from the file, or would take from Slipway what it needs to run the cluster.
-	ownKeys = strings.Fields(`token token-file agent-token agent-token-file server cluster-init cluster-reset cluster-reset-restore-path config data-dir datastore-endpoint
-		node-name with-node-id node-ip cluster-cidr service-cidr https-listen-port flannel-backend secrets-encryption write-kubeconfig write-kubeconfig-mode write-kubeconfig-group
+	ownKeys = strings.Fields(`token token-file agent-token agent-token-file server cluster-init cluster-reset cluster-reset-restore-path config ` +
+		`data-dir datastore-endpoint
+		node-name with-node-id node-ip cluster-cidr service-cidr https-listen-port flannel-backend secrets-encryption write-kubeconfig ` +
+		`write-kubeconfig-mode write-kubeconfig-group
 		private-registry container-runtime-endpoint docker rootless disable-agent disable-apiserver disable-etcd supervisor-port apiserver-port kine-tls`)
 	// listKeys are the lists that Slipway writes too. With a plus, k3s adds to them.
 	listKeys = []string{"tls-san", "disable", "kube-proxy-arg", "node-taint"}

@@ -115,7 +115,8 @@ func fixedArguments(file *spec.Cluster) []argument {
 		{"kube-apiserver-arg", "service-cluster-ip-range", "network.serviceCIDR", services},
 	}
 	for _, key := range []string{"kube-controller-manager-arg", "kube-controller-arg"} {
-		fixed = append(fixed, argument{key, "cluster-cidr", "network.podCIDR", pods}, argument{key, "service-cluster-ip-range", "network.serviceCIDR", services})
+		fixed = append(fixed, argument{key, "cluster-cidr", "network.podCIDR", pods},
+			argument{key, "service-cluster-ip-range", "network.serviceCIDR", services})
 	}
 	for key, flags := range map[string]string{
 		"kubelet-arg":        "hostname-override node-ip pod-manifest-path container-runtime-endpoint",

@@ -39,7 +39,8 @@ func TestPatchesAreChecked(t *testing.T) {
 		{patch: "disable-network-policy: false", cni: spec.CNICalico, says: "must stay off"},
 	} {
 		file := &spec.Cluster{Hosts: []spec.Host{{Role: spec.RoleControlPlane}, {Role: spec.RoleControlPlane}}, Network: spec.Network{
-			CNI: spec.CNIFlannel, ProxyMode: spec.ProxyIPTables, PodCIDR: netip.MustParsePrefix("10.42.0.0/16"), ServiceCIDR: netip.MustParsePrefix("10.43.0.0/16"),
+			CNI: spec.CNIFlannel, ProxyMode: spec.ProxyIPTables,
+			PodCIDR: netip.MustParsePrefix("10.42.0.0/16"), ServiceCIDR: netip.MustParsePrefix("10.43.0.0/16"),
 			Flannel: spec.Flannel{Backend: spec.FlannelVXLAN, VNI: 7, Port: 8472},
 		}}
 		if file.Kubernetes.Patches.K3s = spec.Patch(c.patch); c.cni != "" {

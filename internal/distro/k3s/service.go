@@ -49,7 +49,8 @@ WantedBy=multi-user.target
 `
 
 const hasItsEtcd = `# A server that has lost its data or its membership would start an empty cluster, and take the VIP.
-ExecStartPre=/bin/sh -c '[ ! -e ` + tombstone + ` ] && [ -e ` + etcdData + ` -o -e ` + distro.UnfinishedPath + ` ] || { echo this server is no member of etcd, so run slipway apply; exit 1; }'
+ExecStartPre=/bin/sh -c '[ ! -e ` + tombstone + ` ] && [ -e ` + etcdData + ` -o -e ` + distro.UnfinishedPath +
+	` ] || { echo this server is no member of etcd, so run slipway apply; exit 1; }'
 `
 
 // nodeConfig is what config.yaml says of one host.
@@ -170,7 +171,8 @@ func (i *installer) tools(n model.Node) node.Files {
 	files[0].Mode = 0o644
 	for _, name := range []string{"kubectl", "crictl"} {
 		if !n.Adopted {
-			files = append(files, node.File{Path: path.Join(linux.Bin, name), Mode: 0o755, Text: "#!/bin/sh\n" + node.Header + "exec " + program + " " + name + ` "$@"` + "\n"})
+			files = append(files, node.File{Path: path.Join(linux.Bin, name), Mode: 0o755,
+				Text: "#!/bin/sh\n" + node.Header + "exec " + program + " " + name + ` "$@"` + "\n"})
 		}
 	}
 	return files.With(i.ownTools(n))

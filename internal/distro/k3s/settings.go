@@ -56,10 +56,11 @@ func textOf[Document any](document Document) string {
 
 func settingsOf(file *spec.Cluster) settings {
 	plane, patch := file.ControlPlane, patchOf(file)
-	s := settings{Endpoint: plane.Endpoint, ProxyMode: file.Network.ProxyMode, DNS: string(patch["cluster-dns"]) + string(patch["cluster-domain"]), Server: serverConfig{
-		Port: file.APIPort(), Names: append([]string{plane.Endpoint.Host}, plane.CertificateNames...), EncryptSecrets: true,
-		PodCIDR: file.Network.PodCIDR.String(), ServiceCIDR: file.Network.ServiceCIDR.String(), Flannel: "none", NoNetworkPolicy: true,
-	}}
+	s := settings{Endpoint: plane.Endpoint, ProxyMode: file.Network.ProxyMode, DNS: string(patch["cluster-dns"]) + string(patch["cluster-domain"]),
+		Server: serverConfig{
+			Port: file.APIPort(), Names: append([]string{plane.Endpoint.Host}, plane.CertificateNames...), EncryptSecrets: true,
+			PodCIDR: file.Network.PodCIDR.String(), ServiceCIDR: file.Network.ServiceCIDR.String(), Flannel: "none", NoNetworkPolicy: true,
+		}}
 	if plane.VIPAddress.IsValid() && plane.VIPAddress != plane.Endpoint.Address() {
 		s.Server.Names = append(s.Server.Names, plane.VIPAddress.String())
 	}
@@ -88,17 +89,20 @@ func (i *installer) Compare(held distro.Membership) distro.Drift {
 	} else {
 		drift.Restarts, drift.Endpoint = drift.Restarts || was.String() != wanted.String(), was.Endpoint != wanted.Endpoint
 		drift.Fix(was.Server.Flannel != wanted.Server.Flannel || was.Flannel != wanted.Flannel, "network",
-			"k3s runs flannel with the back end %s, VNI %d and port %d, and that cannot change: every pod has its address and routes from it.", was.Server.Flannel, was.Flannel.VNI, was.Flannel.Port)
+			"k3s runs flannel with the back end %s, VNI %d and port %d, and that cannot change: every pod has its address and routes from it.",
+			was.Server.Flannel, was.Flannel.VNI, was.Flannel.Port)
 		drift.Fix(was.DNS != wanted.DNS, "kubernetes.patches.k3s", "The cluster's DNS domain and address cannot change: every pod has them.")
 		drift.Fix(was.ProxyMode != wanted.ProxyMode && was.ProxyMode != spec.ProxyNFTables && wanted.ProxyMode != spec.ProxyNFTables, "network.proxyMode",
 			"k3s would leave the rules of %s behind. It removes them on the way through nftables.", was.ProxyMode)
 		drift.FixEndpoint(i.cluster.Cluster, was.Endpoint)
 		// These are a backup's settings. A restored server would uninstall Traefik before keepDefinitions could keep its definitions.
-		drift.Fix(held.State != distro.Member && !patchOf(i.cluster.Cluster).disables(traefik) && slices.Contains(wanted.turnsOff(held.Record.Settings), traefik),
+		drift.Fix(held.State != distro.Member && !patchOf(i.cluster.Cluster).disables(traefik) &&
+			slices.Contains(wanted.turnsOff(held.Record.Settings), traefik),
 			"ingress", "In the backup k3s runs its own Traefik, and replacing that during a restore would delete its routes.")
 	}
 	drift.Any = drift.Restarts || held.Record.Settings != i.settings.String()
-	drift.FixRanges(facts.FirstIPv4(was.Server.PodCIDR).String(), facts.FirstIPv4(was.Server.ServiceCIDR).String(), i.cluster.Network.PodCIDR.String(), i.cluster.Network.ServiceCIDR.String())
+	drift.FixRanges(facts.FirstIPv4(was.Server.PodCIDR).String(), facts.FirstIPv4(was.Server.ServiceCIDR).String(), i.cluster.Network.PodCIDR.String(),
+		i.cluster.Network.ServiceCIDR.String())
 	drift.FixPort(i.cluster.Cluster, cmp.Or(held.APIPort, was.Server.Port))
 	return drift
 }

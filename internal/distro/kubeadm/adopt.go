@@ -45,11 +45,13 @@ func (Distribution) Adopt(ctx context.Context, api *kube.Reader) (string, error)
 		return "", err
 	}
 	if !strings.Contains(control, kubeadmFormat) || kubelet == "" {
-		return "", errors.New("the cluster has no ConfigMaps kubeadm-config and kubelet-config of the format " + kubeadmFormat + "; Slipway adopts only what kubeadm 1.33 or later has made or upgraded")
+		return "", errors.New("the cluster has no ConfigMaps kubeadm-config and kubelet-config of the format " +
+			kubeadmFormat + "; Slipway adopts only what kubeadm 1.33 or later has made or upgraded")
 	}
 	// An upgrade would else put kubeadm's own in the place of the user's.
 	without := fmt.Sprintf("{dns: {disabled: %t}, proxy: {disabled: %t}}", apierrors.IsNotFound(dnsErr), proxy == "")
-	return joinDocuments(control, kubelet, cmp.Or(proxy, "{apiVersion: "+proxyType.APIVersion+", kind: "+proxyType.Kind+"}"), [3]spec.Patch{spec.Patch(without)})
+	return joinDocuments(control, kubelet, cmp.Or(proxy, "{apiVersion: "+proxyType.APIVersion+", kind: "+proxyType.Kind+"}"),
+		[3]spec.Patch{spec.Patch(without)})
 }
 
 // joinDocuments gives adopted settings, with a patch over each document.
@@ -95,7 +97,8 @@ func adoptedSettings(cluster *model.Cluster, picker *artifact.Picker) (string, e
 	patch, err := yaml.Marshal(change)
 	control, controlErr := distro.Merged(was.controlText, spec.Patch(patch))
 	if err = cmp.Or(err, controlErr); err == nil && !was.control.Proxy.Disabled && was.proxyMode() != cluster.Network.ProxyMode {
-		proxy, err = distro.Merged(proxy, spec.Patch(fmt.Sprintf("{mode: %s, ipvs: {strictARP: %t}}", cluster.Network.ProxyMode, proxySettings(cluster).IPVS.StrictARP)))
+		proxy, err = distro.Merged(proxy, spec.Patch(fmt.Sprintf("{mode: %s, ipvs: {strictARP: %t}}",
+			cluster.Network.ProxyMode, proxySettings(cluster).IPVS.StrictARP)))
 	}
 	if err != nil {
 		return "", err

@@ -18,12 +18,17 @@ func TestBootstrapKeepsWhatTheUserSays(t *testing.T) {
 		has, lacks  []string
 	}{
 		{"a bare worker", "kind: JoinConfiguration\nnodeRegistration: {taints: [], imagePullPolicy: IfNotPresent}", false,
-			[]string{`{"name":"node-ip","value":"` + address + `"},{"name":"provider-id","value":"byoh://a/1"}`, `"taints":[]`, `"imagePullPolicy":"Never"`}, []string{"controlPlane", "Port-", "skipPhases"}},
-		{"the user's own values", "kind: JoinConfiguration\nnodeRegistration: {name: mine, kubeletExtraArgs: [{name: node-ip, value: 192.0.2.9}, {name: provider-id, value: other}]}", false,
+			[]string{`{"name":"node-ip","value":"` + address + `"},{"name":"provider-id","value":"byoh://a/1"}`, `"taints":[]`, `"imagePullPolicy":"Never"`},
+			[]string{"controlPlane", "Port-", "skipPhases"}},
+		{"the user's own values", "kind: JoinConfiguration\n" +
+			"nodeRegistration: {name: mine, kubeletExtraArgs: [{name: node-ip, value: 192.0.2.9}, {name: provider-id, value: other}]}", false,
 			[]string{`"name":"mine"`, `{"name":"hostname-override","value":"mine"}`, `"192.0.2.9"`, "byoh://a/1"}, []string{address, "other"}},
-		{"a control plane's second try", "kind: JoinConfiguration\ncontrolPlane: {localAPIEndpoint: {bindPort: 8443}}\nnodeRegistration: {ignorePreflightErrors: [Swap]}", true,
-			[]string{`"advertiseAddress":"` + address, `["Swap",`, "Port-8443", "FileAvailable--etc-kubernetes-manifests-etcd.yaml", `"skipPhases":["kubelet-start"]`}, nil},
-		{"a founder's second try", "kind: InitConfiguration\nnodeRegistration: {ignorePreflightErrors: [all]}", true, []string{`["all"]`}, []string{"skipPhases"}},
+		{"a control plane's second try",
+			"kind: JoinConfiguration\ncontrolPlane: {localAPIEndpoint: {bindPort: 8443}}\nnodeRegistration: {ignorePreflightErrors: [Swap]}", true,
+			[]string{`"advertiseAddress":"` + address, `["Swap",`, "Port-8443", "FileAvailable--etc-kubernetes-manifests-etcd.yaml",
+				`"skipPhases":["kubelet-start"]`}, nil},
+		{"a founder's second try", "kind: InitConfiguration\nnodeRegistration: {ignorePreflightErrors: [all]}", true, []string{`["all"]`},
+			[]string{"skipPhases"}},
 	} {
 		b := Bootstrap{Cluster: cluster, ProviderID: "byoh://a/1", Offline: true, Again: c.again}
 		fitted, err := b.fit("apiVersion: "+kubeadmFormat+"\n"+c.given, c.again)

@@ -53,7 +53,8 @@ var planeComponents = []string{"kube-scheduler", "kube-controller-manager", "kub
 
 // A new kubelet starts them again at once, whatever back-off they were in.
 var thenRestarted = `systemctl stop kubelet; for name in ` + strings.Join(planeComponents, " ") + `; do ` +
-	`crictl ps --quiet --name "^$name\$" --label io.kubernetes.pod.namespace=kube-system | xargs -r crictl stop --timeout 10 >/dev/null 2>&1 || true; done; systemctl start kubelet; `
+	`crictl ps --quiet --name "^$name\$" --label io.kubernetes.pod.namespace=kube-system | xargs -r crictl stop --timeout 10 >/dev/null 2>&1 || true; done; ` +
+	`systemctl start kubelet; `
 
 // RenewCertificates implements distro.Distribution. It gives kubeadm the host's own settings, which that would else ask the API for.
 func (Distribution) RenewCertificates(held distro.Membership) node.Task {
@@ -80,14 +81,16 @@ func (Distribution) RenewKubeletCertificate(_ spec.Role, issue func(context.Cont
 		if err != nil {
 			return err
 		}
-		return machine.RunAll(ctx, host.Script("restart the kubelet", `ln -sfn "$1" "$2"; systemctl restart kubelet`, file, kubeletLogin).Or(windowsLibrary, "Set-Login"))
+		return machine.RunAll(ctx, host.Script("restart the kubelet",
+			`ln -sfn "$1" "$2"; systemctl restart kubelet`, file, kubeletLogin).Or(windowsLibrary, "Set-Login"))
 	})
 }
 
 // servingNames are those that kubeadm would put in a host's certificate.
 func (i *installer) servingNames(n model.Node) (names []string) {
 	control := i.wanted.control
-	for _, name := range append(control.APIServer.CertSANs, n.Name, n.Address.String(), i.cluster.ControlPlane.Endpoint.Host, i.cluster.Network.ServiceCIDR.Addr().Next().String(),
+	for _, name := range append(control.APIServer.CertSANs, n.Name, n.Address.String(), i.cluster.ControlPlane.Endpoint.Host,
+		i.cluster.Network.ServiceCIDR.Addr().Next().String(),
 		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc."+cmp.Or(control.Networking.DNSDomain, "cluster.local")) {
 		if address, err := netip.ParseAddr(name); err == nil {
 			name = address.String()
@@ -109,7 +112,9 @@ func (i *installer) keepServingNames(n model.Node) node.Task {
 			wanted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(found.Names, i.cluster.ControlPlane.CertificateNames, i.movedEndpoint()))))
 		}
 		if has := slices.Compact(slices.Sorted(slices.Values(found.Names))); !slices.Equal(has, wanted) {
-			job.Changes = []plan.Change{{Action: plan.Update, Subject: servingPath, Diff: changedLines(node.Diff(strings.Join(has, "\n")+"\n", strings.Join(wanted, "\n")+"\n"))}}
+			job.Changes = []plan.Change{
+				{Action: plan.Update, Subject: servingPath, Diff: changedLines(node.Diff(strings.Join(has, "\n")+"\n", strings.Join(wanted, "\n")+"\n"))},
+			}
 		}
 	}
 	job.Do = func(ctx context.Context, machine *host.Host) error {

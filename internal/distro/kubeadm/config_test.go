@@ -34,7 +34,8 @@ func configOf(t *testing.T, cluster *model.Cluster) string {
 	}
 	i := &installer{cluster: cluster, wanted: parseConfig(check(clusterSettings(cluster, &artifact.Picker{Source: namesOnly})))}
 	worker := cluster.Nodes[3]
-	return strings.Join([]string{check(i.initConfig(cluster.Nodes[0])), check(i.joinConfig(cluster.Nodes[1])), check(i.joinConfig(worker)), check(distro.NodeKubelet(cluster, worker))}, "---\n")
+	return strings.Join([]string{check(i.initConfig(cluster.Nodes[0])), check(i.joinConfig(cluster.Nodes[1])), check(i.joinConfig(worker)),
+		check(distro.NodeKubelet(cluster, worker))}, "---\n")
 }
 
 // Members keep the cluster's settings in their record, so a change to this text is a change to stored clusters.
@@ -96,11 +97,13 @@ func TestLostAndFoundOnEtcdsDiskStopsNoInit(t *testing.T) {
 }
 
 func TestTheKubeletsDefaultsYieldToTheUsers(t *testing.T) {
-	const reserved, shutdown, swapOff, name = "systemReserved:\n  memory: 384Mi", "shutdownGracePeriodCriticalPods: 10s", "swapoff --all", "--hostname-override=w1 "
+	const reserved, shutdown, swapOff, name = "systemReserved:\n  memory: 384Mi", "shutdownGracePeriodCriticalPods: 10s", "swapoff --all",
+		"--hostname-override=w1 "
 	for patch, absent := range map[string]string{
 		"{maxPods: 50}": "", "{kubeReserved: {cpu: 1}}": "", "{failSwapOn: true}": "", "{failSwapOn: false}": swapOff,
 		"{kubeReserved: {memory: 1Gi}}": reserved, "{reservedMemory: [{numaNode: 0}]}": reserved,
-		"{shutdownGracePeriod: 5s}": shutdown, "{shutdownGracePeriodByPodPriority: [{priority: 0}]}": shutdown, "{featureGates: {GracefulNodeShutdown: false}}": shutdown,
+		"{shutdownGracePeriod: 5s}": shutdown, "{shutdownGracePeriodByPodPriority: [{priority: 0}]}": shutdown,
+		"{featureGates: {GracefulNodeShutdown: false}}": shutdown,
 	} {
 		_, cluster := modeltest.New(t, "kubernetes: {patches: {kubelet: "+patch+"}}")
 		service, err := (&installer{cluster: cluster, picker: new(artifact.Picker)}).service(cluster.Nodes[3])
@@ -118,8 +121,10 @@ func TestTheKubeletsDefaultsYieldToTheUsers(t *testing.T) {
 
 func TestANewNodeKeepsAnAdoptedClustersKubeletSettings(t *testing.T) {
 	_, cluster := modeltest.New(t, "")
-	cluster.Settings = adoptedMark + "kind: ClusterConfiguration\n---\nkind: KubeletConfiguration\nkubeReserved: {memory: 1Gi}\nshutdownGracePeriod: 0s\n---\nmode: ipvs\n"
-	if text, err := distro.NodeKubelet(cluster, cluster.Nodes[3]); err != nil || strings.Contains(text, "Reserved") || !strings.Contains(text, "shutdownGracePeriod: 30s") {
+	cluster.Settings = adoptedMark + "kind: ClusterConfiguration\n---\nkind: KubeletConfiguration\nkubeReserved: {memory: 1Gi}\n" +
+		"shutdownGracePeriod: 0s\n---\nmode: ipvs\n"
+	if text, err := distro.NodeKubelet(cluster, cluster.Nodes[3]); err != nil || strings.Contains(text, "Reserved") ||
+		!strings.Contains(text, "shutdownGracePeriod: 30s") {
 		t.Errorf("%v in:\n%s", err, text)
 	}
 }

@@ -65,7 +65,8 @@ func (i *installer) Compare(held distro.Membership) distro.Drift {
 	drift.Any = drift.Restarts || held.Record.Settings != i.wanted.text
 	was, is := applied.control, wanted.control
 	drift.FixRanges(was.Networking.PodSubnet, was.Networking.ServiceSubnet, is.Networking.PodSubnet, is.Networking.ServiceSubnet)
-	drift.Fix(was.Networking.DNSDomain != is.Networking.DNSDomain, "kubernetes.patches.kubeadm", "The cluster's DNS domain cannot change: every pod and token has it.")
+	drift.Fix(was.Networking.DNSDomain != is.Networking.DNSDomain, "kubernetes.patches.kubeadm",
+		"The cluster's DNS domain cannot change: every pod and token has it.")
 	drift.Fix(applied.etcdFolders() != wanted.etcdFolders(), "kubernetes.patches.kubeadm", "etcd's folder cannot change: the members would start with no data.")
 	drift.Fix(path.Clean(cmp.Or(was.CertificatesDir, pkiFolder)) != path.Clean(cmp.Or(is.CertificatesDir, pkiFolder)), "kubernetes.patches.kubeadm",
 		"certificatesDir cannot change: the control plane would start with no keys.")

@@ -28,7 +28,8 @@ const kubeadmScript = `trap 'rm -f ` + configPath + ` ` + discoveryPath + `' EXI
 	`kubeadm "$@" --config ` + configPath + ` >` + logPath + ` 2>&1 || { cat ` + logPath + ` >&2; exit 1; }; `
 
 // The link lets root use kubectl.
-const thenEnrolled = `if [ -e ` + adminConf + ` ] && [ ! -e /root/.kube/config ]; then mkdir -p /root/.kube; ln -sf ` + adminConf + ` /root/.kube/config; fi; ` +
+const thenEnrolled = `if [ -e ` + adminConf + ` ] && [ ! -e /root/.kube/config ]; then mkdir -p /root/.kube; ln -sf ` + adminConf +
+	` /root/.kube/config; fi; ` +
 	`sync -f /etc/kubernetes /var/lib/kubelet; mv ` + distro.UnfinishedPath + ` ` + distro.RecordPath + `; sync -d /etc/slipway; `
 
 // run gives what kubeadm said. then is a script that follows its success, also with the connection lost.

@@ -25,9 +25,10 @@ func halting(file *spec.Cluster, machine *host.Host) []host.Command {
 
 // Halt implements distro.Distribution.
 func (Distribution) Halt(file *spec.Cluster) node.Task {
-	return node.Running("stop the kubelet and every pod, with etcd, the API and the VIP where it has them", func(ctx context.Context, machine *host.Host) error {
-		return machine.RunAll(ctx, halting(file, machine)...)
-	})
+	return node.Running("stop the kubelet and every pod, with etcd, the API and the VIP where it has them",
+		func(ctx context.Context, machine *host.Host) error {
+			return machine.RunAll(ctx, halting(file, machine)...)
+		})
 }
 
 // Nothing is deleted that cannot be made again. The arguments are etcd's folders. -H is for a folder of keys that is a link.

@@ -112,10 +112,11 @@ func (i *installer) service(n model.Node) (node.Service, error) {
 	}
 	settings, err := distro.NodeKubelet(i.cluster, n)
 	// That drop-in, which a package may leave, would start the package's kubelet.
-	return node.Service{Unit: kubeletUnitName, Condition: kubeletSettings, Obsolete: []string{"/etc/systemd/system/kubelet.service.d/10-kubeadm.conf"}, Files: append(program,
-		node.Config("/etc/systemd/system/"+kubeletUnitName, fmt.Sprintf(kubeletUnit, swapOff, name)),
-		node.Config("/etc/kubernetes/kubelet.conf.d/10-slipway.conf", settings),
-	).With(linux.Resolver(n))}, err
+	return node.Service{Unit: kubeletUnitName, Condition: kubeletSettings, Obsolete: []string{"/etc/systemd/system/kubelet.service.d/10-kubeadm.conf"},
+		Files: append(program,
+			node.Config("/etc/systemd/system/"+kubeletUnitName, fmt.Sprintf(kubeletUnit, swapOff, name)),
+			node.Config("/etc/kubernetes/kubelet.conf.d/10-slipway.conf", settings),
+		).With(linux.Resolver(n))}, err
 }
 
 func (i *installer) tools(n model.Node) node.Files {

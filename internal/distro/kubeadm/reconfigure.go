@@ -74,9 +74,10 @@ var serverLine = regexp.MustCompile(`(?m)^( *server: ).*$`)
 
 // announce puts the endpoint where plain 'kubeadm join' looks for it.
 func (i *installer) announce(ctx context.Context, api *kube.Client) error {
-	return kube.Edit(ctx, api, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespacePublic, Name: "cluster-info"}}, func(info *corev1.ConfigMap) {
-		info.Data["kubeconfig"] = serverLine.ReplaceAllString(info.Data["kubeconfig"], "${1}https://"+i.cluster.ControlPlane.Endpoint.String())
-	})
+	return kube.Edit(ctx, api, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespacePublic, Name: "cluster-info"}},
+		func(info *corev1.ConfigMap) {
+			info.Data["kubeconfig"] = serverLine.ReplaceAllString(info.Data["kubeconfig"], "${1}https://"+i.cluster.ControlPlane.Endpoint.String())
+		})
 }
 
 func isIPVS(settings string) bool {
@@ -190,5 +191,6 @@ func (i *installer) followEndpoint(n model.Node) node.Task {
 	if len(stale) == 0 || len(i.movedEndpoint()) == 0 {
 		return nil
 	}
-	return node.Commands("point "+strings.Join(stale, " and ")+" at "+server, host.Script("point the node at the endpoint", script, append([]string{server}, stale...)...).Or(windowsLibrary, "Set-Server"))
+	return node.Commands("point "+strings.Join(stale, " and ")+" at "+server,
+		host.Script("point the node at the endpoint", script, append([]string{server}, stale...)...).Or(windowsLibrary, "Set-Server"))
 }

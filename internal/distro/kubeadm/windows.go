@@ -19,7 +19,8 @@ func (i *installer) windowsKubelet(n model.Node) node.Service {
 	const drive = windows.Drive
 	command := []string{
 		windows.Program("kubelet"), "--bootstrap-kubeconfig=" + drive + "/etc/kubernetes/bootstrap-kubelet.conf", "--kubeconfig=" + drive + kubeletConf,
-		"--config=" + drive + kubeletSettings, "--cert-dir=" + drive + "/var/lib/kubelet/pki", "--hostname-override=" + n.Name, "--node-ip=" + n.Address.String(),
+		"--config=" + drive + kubeletSettings, "--cert-dir=" + drive + "/var/lib/kubelet/pki", "--hostname-override=" + n.Name,
+		"--node-ip=" + n.Address.String(),
 		"--container-runtime-endpoint=" + windows.RuntimePipe, "--cgroups-per-qos=false", "--enforce-node-allocatable=", "--resolv-conf=",
 	}
 	if i.cluster.SignedKubelets {

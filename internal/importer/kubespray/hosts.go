@@ -120,7 +120,8 @@ func (c *conversion) takeHost(s *scope, control bool, jump string) {
 	switch twin := slices.IndexFunc(c.Hosts, func(h spec.Host) bool { return h.Address == entry.Address }); {
 	case !entry.Address.Is4() || !entry.Address.IsGlobalUnicast():
 		entry.Address = netip.Addr{}
-		c.Mistakes = append(c.Mistakes, s.host.name+" has no IPv4 address for the cluster in ip or ansible_host, only a name, a loopback address or a template. Write its address into the file.")
+		c.Mistakes = append(c.Mistakes, s.host.name+" has no IPv4 address for the cluster in ip or ansible_host, "+
+			"only a name, a loopback address or a template. Write its address into the file.")
 	case twin >= 0:
 		c.Mistakes = append(c.Mistakes, fmt.Sprintf("%s and %s share the address %s. Give each its own.", c.Hosts[twin].Name, entry.Name, entry.Address))
 	}

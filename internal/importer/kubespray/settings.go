@@ -87,7 +87,8 @@ func (c *conversion) takeNetwork(s *scope) {
 		network.Calico.BGP = calicoPeers(s)
 	case chosen == "flannel":
 		network.CNI = spec.CNIFlannel
-		network.Flannel = spec.Flannel{Backend: spec.FlannelBackend(s.get("flannel_backend_type").oneOf("vxlan", "host-gw")), VNI: s.get("flannel_vxlan_vni").number(), Port: s.get("flannel_vxlan_port").number()}
+		network.Flannel = spec.Flannel{Backend: spec.FlannelBackend(s.get("flannel_backend_type").oneOf("vxlan", "host-gw")),
+			VNI: s.get("flannel_vxlan_vni").number(), Port: s.get("flannel_vxlan_port").number()}
 	case chosen == "":
 		c.note("The pod network %s is unsupported. The file has 'cni: none', so it stays yours.", cmp.Or(plugin.peek(), "of kube_network_plugin"))
 		fallthrough
@@ -190,7 +191,9 @@ func (c *conversion) takeRegistries(s *scope) {
 		for _, mirror := range given.at("mirrors").items() {
 			registry.Mirrors = append(registry.Mirrors, mirror.at("host").text())
 		}
-		if registry.Mirrors = slices.DeleteFunc(registry.Mirrors, func(url string) bool { return url == "" }); registry.Name != "" && len(registry.Mirrors) > 0 {
+		if registry.Mirrors = slices.DeleteFunc(registry.Mirrors, func(url string) bool {
+			return url == ""
+		}); registry.Name != "" && len(registry.Mirrors) > 0 {
 			c.Registries = append(c.Registries, registry)
 		}
 	}

@@ -139,7 +139,8 @@ func (v value) resolved(budget *int) string {
 		if *budget--; *budget < 0 || isSecret(name) {
 			return whole
 		}
-		if other := v.get(name); other.node != nil && other.node.Kind == yaml.ScalarNode && other.node.Tag != "!vault" && len(other.node.Value) <= maxReferenced {
+		if other := v.get(name); other.node != nil && other.node.Kind == yaml.ScalarNode && other.node.Tag != "!vault" &&
+			len(other.node.Value) <= maxReferenced {
 			return other.resolved(budget)
 		}
 		return whole

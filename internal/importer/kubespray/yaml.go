@@ -91,7 +91,8 @@ func (v *inventory) readPart(source string, group *entity, part pair) error {
 	}
 	switch key := strings.ToLower(part.key); {
 	case members.Kind == yaml.SequenceNode || !slices.Contains([]string{"vars", "children", "hosts"}, key):
-		return mistake("%s:%d: a group holds only the mappings hosts, children and vars, and %s has something else under %s.", source, part.value.Line, group.name, part.key)
+		return mistake("%s:%d: a group holds only the mappings hosts, children and vars, and %s has something else under %s.",
+			source, part.value.Line, group.name, part.key)
 	case key == "vars":
 		group.inline = append(group.inline, v.declareAll(source, part.value)...)
 		return nil

@@ -73,7 +73,9 @@ func (p *picture) band(text string, shown, all int) {
 // findingOf is the number of the first finding about any of some hosts or subjects, or 0.
 func (p *picture) findingOf(names ...string) int {
 	return 1 + slices.IndexFunc(p.findings, func(f rules.Finding) bool {
-		return f.Severity != rules.Info && slices.ContainsFunc(names, func(name string) bool { return name != "" && (f.Subject == name || slices.Contains(f.Hosts, name)) })
+		return f.Severity != rules.Info && slices.ContainsFunc(names, func(name string) bool {
+			return name != "" && (f.Subject == name || slices.Contains(f.Hosts, name))
+		})
 	})
 }
 
@@ -161,7 +163,8 @@ func (p *picture) drawRoutes(report inspect.Report) {
 		entry := p.add(2, row, class, kind, nameIn(route.Service), detail, route.Service)
 		p.link(entry, p.addPods(row, route), "")
 		if route.Ingress != "" {
-			ingress := p.add(1, row, "object", "Ingress at "+cmp.Or(route.Address, "no address"), nameIn(route.Ingress), strings.Join(route.Paths, " "), route.Ingress)
+			ingress := p.add(1, row, "object", "Ingress at "+cmp.Or(route.Address, "no address"), nameIn(route.Ingress),
+				strings.Join(route.Paths, " "), route.Ingress)
 			p.link(ingress, entry, "")
 			entry = ingress
 		}
@@ -182,5 +185,6 @@ func (p *picture) addPods(row int, route inspect.Route) box {
 		}
 	}
 	slices.Sort(nodes)
-	return p.add(3, row, "pods", "Pods", fmt.Sprintf("%d of %d ready", ready, len(route.Pods)), "on "+strings.Join(slices.Compact(nodes), ", "), subjectsOf(route)[2:]...)
+	return p.add(3, row, "pods", "Pods", fmt.Sprintf("%d of %d ready", ready, len(route.Pods)), "on "+strings.Join(slices.Compact(nodes), ", "),
+		subjectsOf(route)[2:]...)
 }

@@ -37,7 +37,8 @@ func ExtraModules(found facts.Host) node.Task {
 		Do: func(ctx context.Context, machine *host.Host) error {
 			script := `set -- "kernel-modules-extra-$(uname -r)"; ` + families[facts.RedHat].install
 			if err := runPackages(ctx, machine, host.Script("install kernel-modules-extra", script)); err != nil {
-				return fmt.Errorf("%w\nIf the host's repositories no longer have it for this kernel, run 'dnf install kernel-modules-extra' there and reboot", err)
+				return fmt.Errorf("%w\nIf the host's repositories no longer have it for this kernel, "+
+					"run 'dnf install kernel-modules-extra' there and reboot", err)
 			}
 			return nil
 		},

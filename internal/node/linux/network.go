@@ -11,7 +11,8 @@ import (
 
 // NetworkManager tells it to leave the pod network's links alone. A restart could take the host off the network.
 func NetworkManager() node.Service {
-	return node.Service{Unit: "NetworkManager.service", Reload: true, Files: node.Files{node.Config("/etc/NetworkManager/conf.d/slipway.conf", "[keyfile]\n"+model.UnmanagedDevices()+"\n")}}
+	return node.Service{Unit: "NetworkManager.service", Reload: true,
+		Files: node.Files{node.Config("/etc/NetworkManager/conf.d/slipway.conf", "[keyfile]\n"+model.UnmanagedDevices()+"\n")}}
 }
 
 // Resolver is the file of name servers for pods, on a host whose own files all name a loopback one.

@@ -24,16 +24,18 @@ type family struct {
 }
 
 // rpm saves a changed file of kubelet flags under another name, and Slipway's unit reads Debian's.
-const removeRPMs = `if [ -s /etc/sysconfig/kubelet ] && [ ! -e /etc/default/kubelet ]; then cp /etc/sysconfig/kubelet /etc/default/kubelet; fi; rpm --erase "$@"`
+const removeRPMs = `if [ -s /etc/sysconfig/kubelet ] && [ ! -e /etc/default/kubelet ]; then cp /etc/sysconfig/kubelet /etc/default/kubelet; fi; ` +
+	`rpm --erase "$@"`
 
 const broughtAlong = "kubernetes-cni cri-tools conntrack conntrack-tools iptables iptables-nft ethtool socat"
 
 var families = map[facts.Family]family{
 	facts.Debian: {
 		// needrestart would restart containerd behind Slipway's back.
-		install: `export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1; apt-get -q update; apt-get -qy --no-install-recommends --no-remove -o Dpkg::Options::=--force-confold install "$@"`,
-		remove:  `for p in ` + broughtAlong + `; do apt-mark manual $p >/dev/null 2>&1 || true; done; dpkg --remove --force-hold "$@"`,
-		names:   map[string]string{"nfs": "nfs-common", "iscsi": "open-iscsi"},
+		install: `export DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1; apt-get -q update; ` +
+			`apt-get -qy --no-install-recommends --no-remove -o Dpkg::Options::=--force-confold install "$@"`,
+		remove: `for p in ` + broughtAlong + `; do apt-mark manual $p >/dev/null 2>&1 || true; done; dpkg --remove --force-hold "$@"`,
+		names:  map[string]string{"nfs": "nfs-common", "iscsi": "open-iscsi"},
 	},
 	facts.RedHat: {
 		install: `dnf -y --setopt=install_weak_deps=False install "$@"`,
@@ -48,7 +50,8 @@ var families = map[facts.Family]family{
 }
 
 // packageLock is what apt, dpkg, zypper and rpm say while another has the lock. dnf waits by itself.
-var packageLock = regexp.MustCompile(`Could not get lock|lock (was|is) locked by another process|locked by another process|System management is locked|can't create transaction lock`)
+var packageLock = regexp.MustCompile(`Could not get lock|lock (was|is) locked by another process|locked by another process|System management is locked|` +
+	`can't create transaction lock`)
 
 // runPackages waits for a lock, which a host that has just booted often holds for its own updates.
 func runPackages(ctx context.Context, machine *host.Host, command host.Command) error {
@@ -100,7 +103,8 @@ func (p Packages) Apply(ctx context.Context, machine *host.Host) error {
 	return nil
 }
 
-// Displace removes the packages whose programs Slipway brings. Left there, sudo's PATH or the kubelet's unit would find theirs first, and an update would overwrite Slipway's.
+// Displace removes the packages whose programs Slipway brings.
+// Left there, sudo's PATH or the kubelet's unit would find theirs first, and an update would overwrite Slipway's.
 func Displace(found facts.Host, withRuntime bool) node.Task {
 	names := slices.DeleteFunc(slices.Clone(found.KubernetesPackages), func(name string) bool {
 		return !withRuntime && (name == "kubernetes-cni" || name == "cri-tools")

@@ -34,7 +34,8 @@ var standIns = map[string]string{
 	"dnf": `[ "$1 $2 $3" = "-y --setopt=install_weak_deps=False install" ] || exit 2
 		shift 3; for p; do [ $p != nonesuch ] || { echo "Error: Unable to find a match: $p" >&2; exit 1; }; touch has-$p; done`,
 	"zypper": `[ "$1 $2 $3" = "--non-interactive install --no-recommends" ] || exit 2
-		[ -e free ] || { touch free; printf 'System management is locked by the application with pid 10435 (zypper).\nClose this application before trying again.\n' >&2; exit 7; }
+		[ -e free ] || { touch free; ` +
+		`printf 'System management is locked by the application with pid 10435 (zypper).\nClose this application before trying again.\n' >&2; exit 7; }
 		shift 3; for p; do touch has-$p; done`,
 }
 

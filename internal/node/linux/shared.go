@@ -106,7 +106,8 @@ func (w Wipe) cniRemovals(saved string) (input string) {
 		for _, line := range lines {
 			rule, isRule := strings.CutPrefix(line, "-A ")
 			words := strings.Fields(rule)
-			if isRule && !slices.Contains(own, words[0]) && (slices.Contains(own, words[len(words)-1]) || words[0] == "CNI-FORWARD" && mentions(line, w.PodCIDR)) {
+			if isRule && !slices.Contains(own, words[0]) &&
+				(slices.Contains(own, words[len(words)-1]) || words[0] == "CNI-FORWARD" && mentions(line, w.PodCIDR)) {
 				removals += "-D " + rule + "\n"
 			}
 		}

@@ -42,7 +42,8 @@ func TestAWipeLeavesOthersCNIChains(t *testing.T) {
 	if got := wipe.cniRemovals(pods + podmans); got != "*nat\n-D "+jump+"\n-F CNI-DN-aaaaaaaaaaaaaaaaaaaaa\n-X CNI-DN-aaaaaaaaaaaaaaaaaaaaa\nCOMMIT\n" {
 		t.Errorf("beside Podman:\n%s", got)
 	}
-	if got := wipe.cniRemovals(pods); !strings.HasPrefix(got, "*nat\n-D PREROUTING -j CNI-HOSTPORT-DNAT\n-F") || !strings.Contains(got, "-X CNI-HOSTPORT-DNAT\n") {
+	if got := wipe.cniRemovals(pods); !strings.HasPrefix(got, "*nat\n-D PREROUTING -j CNI-HOSTPORT-DNAT\n-F") ||
+		!strings.Contains(got, "-X CNI-HOSTPORT-DNAT\n") {
 		t.Errorf("alone:\n%s", got)
 	}
 }

@@ -10,7 +10,8 @@ import (
 func TestWithoutSwap(t *testing.T) {
 	const kept = "UUID=1 / ext4 defaults 0 1\n#/old none swap sw 0 0\n//nas/swap /swap cifs password=MARKED 0 0\n"
 	table, diff := withoutSwap(kept + "  /swap.img\tnone\tswap\tsw\t0\t0")
-	if table != kept+"# /swap.img\tnone\tswap\tsw\t0\t0 # turned off by Slipway\n" || !strings.HasPrefix(diff, "-/swap.img") || strings.Contains(diff, "MARKED") {
+	if table != kept+"# /swap.img\tnone\tswap\tsw\t0\t0 # turned off by Slipway\n" || !strings.HasPrefix(diff, "-/swap.img") ||
+		strings.Contains(diff, "MARKED") {
 		t.Errorf("got:\n%s\n%s", table, diff)
 	}
 	if again, diff := withoutSwap(table); again != table || diff != "" {

@@ -58,7 +58,9 @@ func (s System) look(ctx context.Context, machine host.Reader) (files node.Files
 		// It goes first, so that no file is ever there without it.
 		files = slices.Insert(files, 0, node.Config(ownList, strings.Join(wanted, "\n")+"\n"))
 	}
-	stale = slices.DeleteFunc(strings.Split(texts[ownList], "\n"), func(path string) bool { return !strings.HasPrefix(path, "/") || slices.Contains(wanted, path) })
+	stale = slices.DeleteFunc(strings.Split(texts[ownList], "\n"), func(path string) bool {
+		return !strings.HasPrefix(path, "/") || slices.Contains(wanted, path)
+	})
 	if len(stale) > 0 && err == nil {
 		// One that was taken back already may be the user's again.
 		var written []string

@@ -82,7 +82,8 @@ func (w Wipe) Apply(ctx context.Context, machine *host.Host) error {
 	if err := w.dropShared(ctx, machine); err != nil {
 		return err
 	}
-	commands := []host.Command{DropLinks(), teardown("remove Kubernetes' firewall chains", "drop_rules", w.PodCIDR.String(), w.Helpers), Empty(slices.Concat(w.Data, []string{host.DigestFolder})...)}
+	commands := []host.Command{DropLinks(), teardown("remove Kubernetes' firewall chains", "drop_rules", w.PodCIDR.String(), w.Helpers),
+		Empty(slices.Concat(w.Data, []string{host.DigestFolder})...)}
 	if slices.Contains(written, containerdUnitPath) || slices.Contains(written, facts.RuntimeDropIn) {
 		commands = append(commands, teardown("remove containerd's data", "drop_runtime"))
 	}

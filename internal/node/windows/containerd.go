@@ -34,7 +34,9 @@ conf_dir = "` + Drive + PluginSettings + `"
 func Containerd(cluster *model.Cluster, n model.Node, picker *artifact.Picker) node.Service {
 	definition := Definition{Name: "containerd", Command: []string{Program("containerd"), "--config=" + Drive + runtimeConfig}}
 	if cluster.HasProxy() {
-		definition.Variables = []string{"HTTP_PROXY=" + cluster.Proxy.HTTP, "HTTPS_PROXY=" + cluster.Proxy.HTTPS, "NO_PROXY=" + strings.Join(cluster.ProxyExceptions(), ",")}
+		definition.Variables = []string{
+			"HTTP_PROXY=" + cluster.Proxy.HTTP, "HTTPS_PROXY=" + cluster.Proxy.HTTPS, "NO_PROXY=" + strings.Join(cluster.ProxyExceptions(), ","),
+		}
 	}
 	config := node.WithLogins(cluster, node.Config(runtimeConfig, fmt.Sprintf(containerdConfig, picker.Reference(node.PauseImage))))
 	service := definition.Service(append(Programs(n, picker, spec.ComponentContainerd, "containerd.exe", "containerd-shim-runhcs-v1.exe", "ctr.exe"), config))

@@ -31,7 +31,8 @@ func Features(cluster *model.Cluster, n model.Node) node.Job {
 		commands = append(commands, host.PowerShell("turn on the features", systemLibrary, "Enable-Features", missing...))
 	}
 	if roles := n.Facts.Windows.MissingRoles(cluster.Network); len(roles) > 0 {
-		missing, commands = slices.Concat(missing, roles), append(commands, host.PowerShell("install Routing and Remote Access", systemLibrary, "Install-Roles", roles...))
+		missing, commands = slices.Concat(missing, roles),
+			append(commands, host.PowerShell("install Routing and Remote Access", systemLibrary, "Install-Roles", roles...))
 	}
 	if len(commands) == 0 {
 		return node.Job{}
@@ -57,7 +58,8 @@ func (Routing) Apply(ctx context.Context, machine *host.Host) error {
 }
 
 // private are the folders with programs or keys. The kubelet's own must stay open to the users in containers.
-var private = []string{"/etc/slipway", Bin, Plugins, PluginSettings, "/etc/containerd", "/etc/kubernetes", "/etc/kubernetes/manifests", "/var/lib/kubelet/pki", "/var/lib/cni", "/var/log/slipway", "/run/slipway"}
+var private = []string{"/etc/slipway", Bin, Plugins, PluginSettings, "/etc/containerd", "/etc/kubernetes", "/etc/kubernetes/manifests", "/var/lib/kubelet/pki",
+	"/var/lib/cni", "/var/log/slipway", "/run/slipway"}
 
 // Folders is the Task of closing the node's folders to all but SYSTEM and the administrators.
 type Folders struct{}

@@ -64,6 +64,8 @@ func (w Wipe) Apply(ctx context.Context, machine *host.Host) error {
 		return err
 	}
 	// /etc/slipway goes last, as it says that the work is not done.
-	return machine.RunAll(ctx, Empty(slices.Concat(w, own, []string{"/etc/containerd/certs.d", "/etc/slipway"})...), host.PowerShell("remove empty folders", teardownLibrary, "Remove-Empty",
-		Bin, "/etc/containerd", "/etc/cni", "/etc/kubernetes/manifests", "/etc/kubernetes", "/etc", "/opt/cni", "/opt", "/var/lib", "/var/log", "/var", "/run"))
+	return machine.RunAll(ctx, Empty(slices.Concat(w, own, []string{"/etc/containerd/certs.d", "/etc/slipway"})...),
+		host.PowerShell("remove empty folders", teardownLibrary, "Remove-Empty",
+			Bin, "/etc/containerd", "/etc/cni", "/etc/kubernetes/manifests", "/etc/kubernetes", "/etc", "/opt/cni", "/opt", "/var/lib",
+			"/var/log", "/var", "/run"))
 }

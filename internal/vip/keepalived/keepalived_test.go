@@ -16,10 +16,12 @@ func TestPeersMeetOnTheVIPsSegment(t *testing.T) {
 	for i, address := range []string{"192.168.5.1/24", "192.168.5.2/24", "192.168.5.3/24"} {
 		found := &cluster.Nodes[i].Facts
 		// The VIP's holder has it too, and must not take it for its own.
-		found.Addresses = append(found.Addresses, facts.Address{Interface: "bond0", Prefix: netip.MustParsePrefix("192.168.5.250/32")}, facts.Address{Interface: "bond0", Prefix: netip.MustParsePrefix(address)})
+		found.Addresses = append(found.Addresses, facts.Address{Interface: "bond0", Prefix: netip.MustParsePrefix("192.168.5.250/32")},
+			facts.Address{Interface: "bond0", Prefix: netip.MustParsePrefix(address)})
 	}
 	got := strings.Join(strings.Fields(config(vip.SeatOf(cluster, cluster.Nodes[1], "", ""))), " ")
-	for _, want := range []string{"interface bond0 virtual_router_id 250", "unicast_src_ip 192.168.5.2 check_unicast_src unicast_peer { 192.168.5.1 192.168.5.3 }", "{ 192.168.5.250/32 }"} {
+	for _, want := range []string{"interface bond0 virtual_router_id 250",
+		"unicast_src_ip 192.168.5.2 check_unicast_src unicast_peer { 192.168.5.1 192.168.5.3 }", "{ 192.168.5.250/32 }"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is missing from %s", want, got)
 		}

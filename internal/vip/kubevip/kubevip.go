@@ -37,12 +37,14 @@ func pod(seat vip.Seat) (*corev1.Pod, node.Files) {
 			Containers: []corev1.Container{{
 				// Its metrics would be open to the whole LAN.
 				Name: name, Image: seat.Image, Args: []string{"manager", "--prometheusHTTPServer="}, Env: settings,
-				SecurityContext: &corev1.SecurityContext{Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}, Add: []corev1.Capability{"NET_ADMIN", "NET_RAW"}}},
-				VolumeMounts:    []corev1.VolumeMount{{Name: "login", MountPath: "/etc/kubernetes/admin.conf", ReadOnly: true}},
-				Resources:       corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}},
+				SecurityContext: &corev1.SecurityContext{Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"},
+					Add: []corev1.Capability{"NET_ADMIN", "NET_RAW"}}},
+				VolumeMounts: []corev1.VolumeMount{{Name: "login", MountPath: "/etc/kubernetes/admin.conf", ReadOnly: true}},
+				Resources:    corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m")}},
 			}},
 			// With no type, a kubelet that came first would make a folder of that name.
-			Volumes: []corev1.Volume{{Name: "login", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: seat.Kubeconfig, Type: new(corev1.HostPathFile)}}}},
+			Volumes: []corev1.Volume{{Name: "login",
+				VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: seat.Kubeconfig, Type: new(corev1.HostPathFile)}}}},
 		},
 	}, nil
 }
