@@ -125,7 +125,9 @@ func (k kit) debianBase() layer {
 // debianNetworkTools is what kube-proxy, flannel and kube-router run.
 func (k kit) debianNetworkTools() layer {
 	t := k.newTree()
-	for _, pattern := range []string{"usr/sbin/xtables-nft-multi", "usr/lib/*/xtables/*", "usr/sbin/nft", "usr/sbin/conntrack", "usr/sbin/ipset", "etc/protocols"} {
+	for _, pattern := range []string{
+		"usr/sbin/xtables-nft-multi", "usr/lib/*/xtables/*", "usr/sbin/nft", "usr/sbin/conntrack", "usr/sbin/ipset", "etc/protocols",
+	} {
 		t.takeMatches(pattern)
 	}
 	for _, name := range []string{"iptables", "ip6tables"} {

@@ -19,23 +19,28 @@ hosts:
 const secondWorker = "  - {name: w2, address: 10.6.0.22, role: worker}\n"
 
 // asPackage puts the programs and the kubelet's unit where upstream's packages have them, and has dpkg own and hold them.
-const asPackage = `systemctl --quiet disable --now kubelet; rm -rf /etc/systemd/system/kubelet.service /etc/kubernetes/kubelet.conf.d /usr/local/bin/etcdctl /usr/local/lib/slipway
+const asPackage = `systemctl --quiet disable --now kubelet; ` +
+	`rm -rf /etc/systemd/system/kubelet.service /etc/kubernetes/kubelet.conf.d /usr/local/bin/etcdctl /usr/local/lib/slipway
 mkdir -p /root/deb/{DEBIAN,usr/bin,lib/systemd/system/kubelet.service.d}; cd /root/deb; mv /usr/local/bin/kube* usr/bin; hash -r
 printf 'Package: kubelet\nVersion: 1.33.4\nArchitecture: all\nMaintainer: none\nDescription: none\n' >DEBIAN/control
-printf '[Service]\nExecStart=/usr/bin/kubelet\nRestart=always\nStartLimitInterval=0\nRestartSec=10\n[Install]\nWantedBy=multi-user.target\n' >lib/systemd/system/kubelet.service
+printf '[Service]\nExecStart=/usr/bin/kubelet\nRestart=always\nStartLimitInterval=0\nRestartSec=10\n[Install]\nWantedBy=multi-user.target\n' ` +
+	`>lib/systemd/system/kubelet.service
 cat >lib/systemd/system/kubelet.service.d/10-kubeadm.conf <<'END'
 [Service]
 EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
 ExecStart=
-ExecStart=/usr/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf --config=/var/lib/kubelet/config.yaml $KUBELET_KUBEADM_ARGS
+ExecStart=/usr/bin/kubelet --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --kubeconfig=/etc/kubernetes/kubelet.conf ` +
+	`--config=/var/lib/kubelet/config.yaml $KUBELET_KUBEADM_ARGS
 END
-dpkg-deb -Znone --build . ../kubelet.deb >/dev/null; dpkg --install ../kubelet.deb >/dev/null; apt-mark hold kubelet; systemctl daemon-reload; systemctl --quiet enable kubelet`
+dpkg-deb -Znone --build . ../kubelet.deb >/dev/null; dpkg --install ../kubelet.deb >/dev/null; apt-mark hold kubelet; systemctl daemon-reload; ` +
+	`systemctl --quiet enable kubelet`
 
 // running changes when any of the node's own processes restarts.
 const running = "pgrep -x 'kubelet|containerd|etcd|kube-apiserver|kube-scheduler|kube-controller|kube-proxy|flanneld'"
 
 func (s site) byHand(config string, workers ...string) {
-	s.sh("cp1", tagOf+"cat >/root/config <<END\n"+config+"\nEND\nkubeadm init --config /root/config >/dev/null; mkdir -p /root/.kube; cp /etc/kubernetes/admin.conf /root/.kube/config")
+	s.sh("cp1", tagOf+"cat >/root/config <<END\n"+
+		config+"\nEND\nkubeadm init --config /root/config >/dev/null; mkdir -p /root/.kube; cp /etc/kubernetes/admin.conf /root/.kube/config")
 	for _, worker := range workers {
 		s.sh(worker, s.sh("cp1", "kubeadm token create --print-join-command")+" --ignore-preflight-errors=SystemVerification,ImagePull >/dev/null")
 	}
@@ -97,14 +102,16 @@ func TestAdoption(t *testing.T) {
 	s.step("an upgrade leaves no package to shadow its programs", func(s site) {
 		s.write("cluster.yaml", strings.Replace(imported(s), "version: 1.33.4", "version: 1.34.3", 1)+"claim: [cni]\n")
 		s.contains(s.slipway(0, "apply").stdout, "the packages kubelet", "Start flannel", "passed   pod-to-pod")
-		s.equal(s.sh("cp1", `type -ap kubeadm kubelet; kubectl get nodes -o jsonpath='{.items[*].status.nodeInfo.kubeletVersion}'`), "/usr/local/bin/kubeadm\n/usr/local/bin/kubelet\nv1.34.3 v1.34.3 v1.34.3")
+		s.equal(s.sh("cp1", `type -ap kubeadm kubelet; kubectl get nodes -o jsonpath='{.items[*].status.nodeInfo.kubeletVersion}'`),
+			"/usr/local/bin/kubeadm\n/usr/local/bin/kubelet\nv1.34.3 v1.34.3 v1.34.3")
 		s.slipway(0, "plan", "--exit-code")
 	})
 	s.step("Kubespray's layout is adopted from its inventory", func(s site) { adoptsKubespray(s, config) })
 }
 
 // kubesprayEtcd has etcd under systemd with keys of its own, and kubeadm's keys in /etc/kubernetes/ssl.
-const kubesprayEtcd = `kubeadm init phase certs etcd-ca --cert-dir /root/keys >/dev/null 2>&1; kubeadm init phase certs etcd-server --cert-dir /root/keys >/dev/null 2>&1
+const kubesprayEtcd = `kubeadm init phase certs etcd-ca --cert-dir /root/keys >/dev/null 2>&1; ` +
+	`kubeadm init phase certs etcd-server --cert-dir /root/keys >/dev/null 2>&1
 mkdir -p /etc/ssl/etcd /etc/kubernetes/ssl; mv /root/keys/etcd /etc/ssl/etcd/ssl; rm -rf /etc/kubernetes/pki; ln -s /etc/kubernetes/ssl /etc/kubernetes/pki
 cat >/etc/etcd.env <<END
 ETCD_DATA_DIR=/var/lib/etcd
@@ -115,7 +122,8 @@ ETCD_TRUSTED_CA_FILE=/etc/ssl/etcd/ssl/ca.crt
 ETCD_CERT_FILE=/etc/ssl/etcd/ssl/server.crt
 ETCD_KEY_FILE=/etc/ssl/etcd/ssl/server.key
 END
-printf '[Service]\nType=notify\nEnvironmentFile=/etc/etcd.env\nExecStart=/usr/local/bin/etcd\n' >/etc/systemd/system/etcd.service; systemctl daemon-reload; systemctl start etcd`
+printf '[Service]\nType=notify\nEnvironmentFile=/etc/etcd.env\nExecStart=/usr/local/bin/etcd\n' >/etc/systemd/system/etcd.service; ` +
+	`systemctl daemon-reload; systemctl start etcd`
 
 const inventory = `[kube_control_plane]
 cp1 ansible_host=10.6.0.11
@@ -138,7 +146,8 @@ func adoptsKubespray(s site, config string) {
 		s.sh(host, "mkdir -p /etc/kubernetes/kubelet.conf.d")
 	}
 	s.byHand(strings.Replace(config, `etcd: {local: {imageTag: "$(tag etcd)"}}`, "certificatesDir: /etc/kubernetes/ssl\ncontrolPlaneEndpoint: 10.6.0.11:6443\n"+
-		"etcd: {external: {endpoints: ['https://10.6.0.11:2379'], caFile: /etc/ssl/etcd/ssl/ca.crt, certFile: /etc/ssl/etcd/ssl/server.crt, keyFile: /etc/ssl/etcd/ssl/server.key}}", 1))
+		"etcd: {external: {endpoints: ['https://10.6.0.11:2379'], "+
+		"caFile: /etc/ssl/etcd/ssl/ca.crt, certFile: /etc/ssl/etcd/ssl/server.crt, keyFile: /etc/ssl/etcd/ssl/server.key}}", 1))
 	s.sh("w2", "mkdir -p /etc/kubernetes/pki; ln -s pki /etc/kubernetes/ssl")
 	s.sh("w2", s.sh("cp1", "kubeadm token create --print-join-command")+" --ignore-preflight-errors=SystemVerification,ImagePull >/dev/null")
 	s.sh("cp1", s.flannelByHand())

@@ -75,7 +75,8 @@ func restoresWithoutQuorum(s site) {
 }
 
 // ownThings are a user's on a node: firewall rules, a program, and volumes under the kubelet's folder, of which one is busy and one in memory.
-const ownThings = `iptables -N MINE; iptables -A INPUT -j MINE; iptables -A MINE -s 203.0.113.9 -m comment --comment 'not KUBE-SERVICES' -j DROP; nft add table ip mine
+const ownThings = `iptables -N MINE; iptables -A INPUT -j MINE; iptables -A MINE -s 203.0.113.9 -m comment --comment 'not KUBE-SERVICES' -j DROP; ` +
+	`nft add table ip mine
 echo mine >/usr/local/bin/mine
 for name in plain 'with space' busy; do
   mkdir -p "/srv/$name" "/var/lib/kubelet/plugins/csi/$name"; echo kept >"/srv/$name/file"; mount --bind "/srv/$name" "/var/lib/kubelet/plugins/csi/$name"
@@ -86,10 +87,12 @@ mkdir /var/lib/kubelet/plugins/csi/memory; mount -t tmpfs memory /var/lib/kubele
 func (s site) resets(host string) {
 	s.sh(host, ownThings)
 	s.contains(s.slipway(0, "reset").stdout, "This destroys the cluster")
-	s.equal(s.sh(host, `cat /srv/{plain,'with space',busy}/file /var/lib/kubelet/plugins/csi/memory/file | xargs; ls /usr/local/bin; nft list tables | grep -vE ' (filter|nat|mangle|raw)$'; iptables-save | grep -e '^-A' -e '^:[KFC][ULN][BAI]'`),
+	s.equal(s.sh(host, `cat /srv/{plain,'with space',busy}/file /var/lib/kubelet/plugins/csi/memory/file | xargs; ls /usr/local/bin; `+
+		`nft list tables | grep -vE ' (filter|nat|mangle|raw)$'; iptables-save | grep -e '^-A' -e '^:[KFC][ULN][BAI]'`),
 		"kept kept kept kept\nmine\ntable ip mine\n-A INPUT -j MINE\n"+`-A MINE -s 203.0.113.9/32 -m comment --comment "not KUBE-SERVICES" -j DROP`)
 	s.sh(host, "systemctl stop busy; umount /var/lib/kubelet/plugins/csi/{busy,memory}; rm -r /var/lib/kubelet/plugins")
-	left := s.sh(host, `find /etc/{kubernetes,containerd,slipway,cni} /opt/cni /var/lib/{kubelet,containerd,etcd} -mindepth 1 2>/dev/null || true; grep -rls 'by Slipway' /etc || true
+	left := s.sh(host, `find /etc/{kubernetes,containerd,slipway,cni} /opt/cni /var/lib/{kubelet,containerd,etcd} -mindepth 1 2>/dev/null || true; `+
+		`grep -rls 'by Slipway' /etc || true
 		ps -eo comm | grep -E 'kube|containerd|etcd|pause|flannel|keepalived' || true; ip -brief link | grep -vE '^(lo|eth0)' || true`)
 	s.equal(strings.TrimSpace(left), "")
 	s.sh(host, "test ! -e /var/lib/slipway/snapshots -a ! -e /var/lib/slipway/aside")

@@ -73,21 +73,25 @@ func reconfigures(s site) {
 	const untouched = "^(etcd|kube-apiserver|kube-controller-manager)$"
 	const mirror = "registries: [{name: example.test, mirrors: [\"http://mirror.test\"]}]\nsnapshots: {every: 1m, keep: 2}\n"
 	before := s.running("cp2", untouched)
-	s.edit("cluster.yaml", "hosts:", "  patches: {kubeadm: {scheduler: {extraArgs: [{name: v, value: \"1\"}]}}, kubelet: {maxPods: 90}, kubeProxy: {configSyncPeriod: 7m0s}}\nhosts:")
+	s.edit("cluster.yaml", "hosts:",
+		"  patches: {kubeadm: {scheduler: {extraArgs: [{name: v, value: \"1\"}]}}, kubelet: {maxPods: 90}, kubeProxy: {configSyncPeriod: 7m0s}}\nhosts:")
 	s.edit("cluster.yaml", "10.4.0.10}\n", "10.4.0.10, certificateNames: [new.example.test]}\n"+mirror)
 	s.edit("cluster.yaml", "name: lan", "name: renamed")
 	const pods = `kubectl get nodes -o jsonpath='{.items[*].status.capacity.pods}'`
 	s.slipway(0, "apply", "--limit", "w2")
 	s.awaitOn("cp1", `test "$(`+pods+`)" = "110 110 110 110 90"`)
-	s.inOrder(s.slipway(0, "apply").stdout, "cp1: Update the control plane done", "cp2: Update the control plane ...", "cp2: Update the kubelet done", "cp3: Update the kubelet ...")
+	s.inOrder(s.slipway(0, "apply").stdout, "cp1: Update the control plane done", "cp2: Update the control plane ...", "cp2: Update the kubelet done",
+		"cp3: Update the kubelet ...")
 	s.equal(s.running("cp2", untouched), before)
 	s.equal(s.sh("cp1", pods), "90 90 90 90 90")
-	s.contains(s.sh("cp3", `pgrep -a kube-scheduler; kubectl --tls-server-name new.example.test --server https://10.4.0.13:6443 -n metallb-system get ipaddresspools -o name
+	s.contains(s.sh("cp3",
+		`pgrep -a kube-scheduler; kubectl --tls-server-name new.example.test --server https://10.4.0.13:6443 -n metallb-system get ipaddresspools -o name
 		curl --silent 127.0.0.1:10249/configz`), "--v=1", "io/renamed", "7m0s")
 	s.isWhole("cp1", "cp2", "cp3")
 
 	const snapshots = "/var/lib/slipway/snapshots/"
-	s.equal(s.sh("cp1", "for n in 1 2 3; do touch "+snapshots+"etcd-2020010$n.db; done; systemctl start slipway-snapshot.service; ls "+snapshots+" | wc -l"), "2")
+	s.equal(s.sh("cp1", "for n in 1 2 3; do touch "+snapshots+"etcd-2020010$n.db; done; systemctl start slipway-snapshot.service; ls "+snapshots+" | wc -l"),
+		"2")
 	s.slipway(0, "backup", "scheduled.backup", "--from", "cp1:"+s.sh("cp1", "ls "+snapshots+"* | tail -1"))
 	s.plantAll([]fault{{name: "snapshots have stopped", rule: "snapshot-stale", says: "On cp2", settles: true,
 		plant: on("cp2", "systemctl stop slipway-snapshot.timer; touch -d '1 hour ago' "+snapshots+"* /etc/systemd/system/slipway-snapshot.timer")}}, "doctor")
@@ -119,7 +123,8 @@ func rebootsInTurn(s site) {
 	s.contains(s.slipway(1, "reboot", worker, "--wait", "15s").stderr, "the pod demo/app1-", "budget tight")
 	s.equal(s.sh(worker, boot)+s.sh("cp3", boot), before)
 	s.sh("cp1", "kubectl -n demo delete poddisruptionbudget tight; kubectl cordon cp3")
-	s.inOrder(s.slipway(0, "reboot", worker, "cp3").stdout, "cp3: Reboot done", "cp3: Pass the health gate ready", worker+": Drain done", worker+": Reboot done")
+	s.inOrder(s.slipway(0, "reboot", worker, "cp3").stdout, "cp3: Reboot done", "cp3: Pass the health gate ready", worker+": Drain done",
+		worker+": Reboot done")
 	if strings.Contains(before, s.sh(worker, boot)) || strings.Contains(before, s.sh("cp3", boot)) {
 		s.Fatal("a host did not reboot")
 	}
@@ -165,14 +170,16 @@ func renews(s site) {
 		s.Fatalf("it ended at %s, and now at %s", before, after)
 	}
 	login := func(host string) string {
-		pem := s.sh("cp1", `kubeadm kubeconfig user --client-name system:node:`+host+` --org system:nodes --validity-period 1s 2>/dev/null | awk '/client-.*-data/ {print $2}' | base64 -d`)
+		pem := s.sh("cp1", `kubeadm kubeconfig user --client-name system:node:`+host+
+			` --org system:nodes --validity-period 1s 2>/dev/null | awk '/client-.*-data/ {print $2}' | base64 -d`)
 		return "cat >/var/lib/kubelet/pki/kubelet-client-current.pem <<END\n" + pem + "\nEND"
 	}
 	for host, script := range map[string]string{"w1": login("w1"), "cp3": login("cp3")} {
 		s.sh(host, script)
 	}
 	for _, host := range []string{"cp1", "cp2", "cp3"} {
-		s.sh(host, `printf 'apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\nkubernetesVersion: v1.34.3\ncertificateValidityPeriod: 1s\n' >/root/brief; kubeadm certs renew all --config /root/brief`)
+		s.sh(host, `printf 'apiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\n`+
+			`kubernetesVersion: v1.34.3\ncertificateValidityPeriod: 1s\n' >/root/brief; kubeadm certs renew all --config /root/brief`)
 	}
 	s.lab("reboot", "cp1", "cp2", "cp3", "w1")
 	s.contains(s.slipway(0, "certs").stdout, "ENDED")
@@ -183,7 +190,8 @@ func renews(s site) {
 
 func takesPlainKubeadm(s site) {
 	s.contains(s.sh("cp2", "kubeadm upgrade plan v1.34.3"), "Cluster version: 1.34.3")
-	s.contains(s.expect(1, s.onLAN("sh", "-c", `echo another | "$0" reset w2 --log apply.log`, program), nil).stderr, "Type the cluster's name", "nothing was changed")
+	s.contains(s.expect(1, s.onLAN("sh", "-c", `echo another | "$0" reset w2 --log apply.log`, program), nil).stderr,
+		"Type the cluster's name", "nothing was changed")
 	// Slipway leaves the programs and images, and the node is then joined by hand.
 	s.sh("cp1", "kubectl drain w2 --ignore-daemonsets --delete-emptydir-data --grace-period 1")
 	s.sh("w2", forget)
@@ -201,7 +209,8 @@ func takesPlainKubeadm(s site) {
 	s.slipway(0, "apply")
 }
 
-const localVolume = `{apiVersion: v1, kind: PersistentVolume, metadata: {name: on-w2}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], local: {path: /srv/data},
+const localVolume = `{apiVersion: v1, kind: PersistentVolume, metadata: {name: on-w2}, spec: {capacity: {storage: 1Gi}, accessModes: [ReadWriteOnce], ` +
+	`local: {path: /srv/data},
   nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [w2]}]}]}}}}`
 
 func removes(s site) {
@@ -222,6 +231,7 @@ func prunesAddons(s site) {
 	s.sh("cp2", "kubectl -n traefik create configmap mine")
 	s.edit("cluster.yaml", withPool, "")
 	s.contains(s.slipway(0, "apply").stdout, "leave Namespace traefik to you, as it holds ConfigMap traefik/mine", "- Namespace metallb-system")
-	s.equal(s.sh("cp2", "kubectl -n traefik get configmap mine -o name; kubectl -n traefik get deployments,services -o name; kubectl get crds,ingressclasses -o name"), "configmap/mine")
+	s.equal(s.sh("cp2", "kubectl -n traefik get configmap mine -o name; kubectl -n traefik get deployments,services -o name; "+
+		"kubectl get crds,ingressclasses -o name"), "configmap/mine")
 	s.slipway(0, "plan", "--exit-code")
 }

@@ -35,7 +35,8 @@ func (c checks) results() string {
 	return strings.Join(words, " ")
 }
 
-const allPassed = "api=passed pods=passed pod-to-pod=passed service=passed dns=passed node-port=passed load-balancer=passed ingress=passed network-policy=passed"
+const allPassed = "api=passed pods=passed pod-to-pod=passed service=passed dns=passed node-port=passed load-balancer=passed " +
+	"ingress=passed network-policy=passed"
 
 // refused expects a command to stop on one error, and returns its message and fix.
 func (s site) refused(rule string, args ...string) string {
@@ -96,7 +97,8 @@ func (s site) isWhole(controlPlane ...string) {
 	s.Helper()
 	first := controlPlane[0]
 	s.slipway(0, "plan", "--exit-code")
-	s.equal(s.sh(first, `etcdctl member list | awk -F', ' '$2 == "started" && $6 == "false" {print $3; next} {print "bad"}' | sort | xargs`), strings.Join(slices.Sorted(slices.Values(controlPlane)), " "))
+	s.equal(s.sh(first, `etcdctl member list | awk -F', ' '$2 == "started" && $6 == "false" {print $3; next} {print "bad"}' | sort | xargs`),
+		strings.Join(slices.Sorted(slices.Values(controlPlane)), " "))
 	s.equal(s.sh(first, `kubeadm token list; ls /run/slipway/*.yaml 2>/dev/null || true`), "")
 	s.equal(s.sh(first, `kubectl get namespace slipway-verify --ignore-not-found`), "")
 }

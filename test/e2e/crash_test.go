@@ -23,12 +23,18 @@ type phase struct {
 // phasesOf joins before it upgrades in every second round, so that both one and several control-plane hosts are upgraded.
 func phasesOf(round int) []phase {
 	const small, large = "cp1 w1", "cp1 cp2 w1 w2"
-	create := phase{"create", layout{"1.33.4", small, withVIP}, []string{"cp1: Install containerd", "w1: Load images", "cp1: Install the kubelet", "cp1: Create the control plane", "w1: Join the cluster", "cluster: Start flannel"}}
-	join := phase{"join", layout{"1.33.4", large, withVIP}, []string{"cp2: Load images", "cp1: Stand ready to hold the VIP", "cp2: Join the control plane", "w2: Join the cluster", "cp2: Stand ready to hold the VIP"}}
-	upgrade := phase{"upgrade", layout{"1.34.3", large, withVIP}, []string{"w1: Stage the new programs", "cluster: Back up", "cp1: Store the cluster", "cp1: Update the control plane", "cp1: Record", "cp1: Update the kubelet", "w1: Update the kubelet"}}
-	removal := phase{"removal", layout{"1.34.3", small, withVIP}, []string{"cp2: Hand the VIP over", "cp2: Drain", "cp2: Remove the etcd member", "cp2: Stop Kubernetes", "cp2: Remove what Slipway", "w2: Drain", "w2: Remove what Slipway"}}
+	create := phase{"create", layout{"1.33.4", small, withVIP}, []string{"cp1: Install containerd", "w1: Load images", "cp1: Install the kubelet",
+		"cp1: Create the control plane", "w1: Join the cluster", "cluster: Start flannel"}}
+	join := phase{"join", layout{"1.33.4", large, withVIP}, []string{"cp2: Load images", "cp1: Stand ready to hold the VIP",
+		"cp2: Join the control plane", "w2: Join the cluster", "cp2: Stand ready to hold the VIP"}}
+	upgrade := phase{"upgrade", layout{"1.34.3", large, withVIP}, []string{"w1: Stage the new programs", "cluster: Back up", "cp1: Store the cluster",
+		"cp1: Update the control plane", "cp1: Record", "cp1: Update the kubelet", "w1: Update the kubelet"}}
+	removal := phase{"removal", layout{"1.34.3", small, withVIP}, []string{"cp2: Hand the VIP over", "cp2: Drain",
+		"cp2: Remove the etcd member", "cp2: Stop Kubernetes", "cp2: Remove what Slipway", "w2: Drain", "w2: Remove what Slipway"}}
 	if round%2 == 1 {
-		upgrade.steps = []string{"cp1: Hand the VIP over", "cp1: Pass the health gate", "cp2: Update the control plane", "w1: Drain", "w1: Uncordon", "w2: Fetch the kubelet"}
+		upgrade.steps = []string{
+			"cp1: Hand the VIP over", "cp1: Pass the health gate", "cp2: Update the control plane", "w1: Drain", "w1: Uncordon", "w2: Fetch the kubelet",
+		}
 		return []phase{create, join, upgrade, removal}
 	}
 	upgrade.to.hosts, join.to.version = small, upgrade.to.version
@@ -44,7 +50,8 @@ func TestCrashes(t *testing.T) {
 			s, random := site{t, s.folder, s.transcript}, rand.New(rand.NewPCG(4, uint64(round)))
 			s.lab("wipe", "--all")
 			for _, p := range phasesOf(round) {
-				step, delay := p.steps[random.IntN(len(p.steps))], time.Duration(random.Float64()*random.Float64()*float64(8*time.Second)).Round(time.Millisecond)
+				step, delay := p.steps[random.IntN(len(p.steps))],
+					time.Duration(random.Float64()*random.Float64()*float64(8*time.Second)).Round(time.Millisecond)
 				s.lay(p.to).step(fmt.Sprintf("%s killed %s after %s", p.name, delay, step), func(s site) {
 					killed := s.applyUntil(regexp.QuoteMeta(step)+`.* \.\.\.$`, func(process *os.Process) {
 						time.AfterFunc(delay, func() { _ = process.Kill() }) // the exit code shows whether it was in time
@@ -65,7 +72,8 @@ func (s site) converges(l layout) {
 	s.contains(s.slipway(0, "apply", "--prune").stdout, "passed   pod-to-pod", "passed   dns")
 	hosts := strings.Fields(l.hosts)
 	s.isWhole(hosts[:len(hosts)/2]...)
-	s.equal(s.sh("cp1", `kubectl get nodes -o jsonpath='{range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion}{.spec.unschedulable} {end}'`), strings.Join(hosts, " v"+l.version+" ")+" v"+l.version)
+	s.equal(s.sh("cp1", `kubectl get nodes -o jsonpath='{range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion}{.spec.unschedulable} {end}'`),
+		strings.Join(hosts, " v"+l.version+" ")+" v"+l.version)
 }
 
 // TestMishaps cuts SSH in the middle of a step, and fills a disk.

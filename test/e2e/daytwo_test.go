@@ -84,15 +84,21 @@ func upgradesUnderLoad(s site) {
 	s.sh("w2", "cd /usr/local/bin; cp containerd other; echo >>other; mv other containerd")
 	var output string
 	seen := s.underLoad("http://"+ingress+"/app1", func() { output = s.slipway(0, "apply", "--backup", "before.backup").stdout })
-	s.Logf("%d writes; the longest gap is %s for writes (at %s) and %s for the app (at %s)", len(seen.Written), seen.WriteGap, seen.WriteGapEnd, seen.FetchGap, seen.FetchGapEnd)
+	s.Logf("%d writes; the longest gap is %s for writes (at %s) and %s for the app (at %s)",
+		len(seen.Written), seen.WriteGap, seen.WriteGapEnd, seen.FetchGap, seen.FetchGapEnd)
 	stored := strings.Fields(s.sh("cp1", "kubectl -n load get configmaps -o jsonpath='{.items[*].metadata.name}'"))
-	if lost := slices.DeleteFunc(slices.Clone(seen.Written), func(name string) bool { return slices.Contains(stored, name) }); len(lost) > 0 || len(seen.Written) < 100 {
+	if lost := slices.DeleteFunc(slices.Clone(seen.Written), func(name string) bool {
+		return slices.Contains(stored, name)
+	}); len(lost) > 0 || len(seen.Written) < 100 {
 		s.Fatalf("of %d acknowledged writes, these are lost: %s", len(seen.Written), lost)
 	}
-	s.inOrder(output, "w2: Stage the new programs done", "Back up before the upgrade done", "cp1: Update the control plane ...", "cp1: Pass the health gate ready", "cp2: Update the control plane ...",
-		"cp3: Pass the health gate ready", "cp1: Update the kubelet done", "w1: Drain done", "w1: Uncordon done", "w2: Drain done", "w2: Update containerd done")
+	s.inOrder(output, "w2: Stage the new programs done", "Back up before the upgrade done", "cp1: Update the control plane ...",
+		"cp1: Pass the health gate ready", "cp2: Update the control plane ...",
+		"cp3: Pass the health gate ready", "cp1: Update the kubelet done", "w1: Drain done", "w1: Uncordon done", "w2: Drain done",
+		"w2: Update containerd done")
 	s.equal(s.sh("cp1", `kubectl get nodes -o jsonpath='{range .items[*]}{.status.nodeInfo.kubeletVersion}{.spec.unschedulable}{"\n"}{end}' | sort -u
-		kubectl -n kube-system get pods -o jsonpath='{.items[*].spec.containers[*].image}' | grep -o 'kube-[a-z-]*:v[0-9.]*' | cut -d: -f2 | sort -u`), "v1.34.3\nv1.34.3")
+		kubectl -n kube-system get pods -o jsonpath='{.items[*].spec.containers[*].image}' | grep -o 'kube-[a-z-]*:v[0-9.]*' | cut -d: -f2 | sort -u`),
+		"v1.34.3\nv1.34.3")
 	s.contains(s.read("before.backup"), `"version": "1.33.4"`)
 	s.isWhole("cp1", "cp2", "cp3")
 	s.lay(layout{"1.33.4", upgraded.hosts, withApps})

@@ -25,7 +25,8 @@ func TestDemo(t *testing.T) {
 	s.step("plan shows the work and changes nothing", func(s site) {
 		const listing = `find /etc /usr/local /opt /var/lib /run/slipway -xdev -not -path '/var/lib/sudo*' 2>/dev/null | sort || true`
 		before := s.sh("cp1", listing)
-		s.contains(s.slipway(4, "plan", "--exit-code").stdout, "cp1: Create the control plane", "+net.ipv4.ip_forward = 1", "+ Secret demo/planted", "make the new cluster")
+		s.contains(s.slipway(4, "plan", "--exit-code").stdout, "cp1: Create the control plane", "+net.ipv4.ip_forward = 1", "+ Secret demo/planted",
+			"make the new cluster")
 		s.equal(s.sh("cp1", listing), before)
 	})
 	s.step("apply serves both apps", func(s site) {
@@ -44,7 +45,8 @@ func TestDemo(t *testing.T) {
 		s.equal(s.sh("cp3", `kubectl --server https://127.0.0.1:6443 -n demo get secret planted -o jsonpath='{.data.word}' | base64 -d`), mark)
 	})
 	s.step("nodes keep their own addresses", func(s site) {
-		const query = `kubectl get nodes -o jsonpath='{range .items[*]}{.metadata.name} {.status.addresses[0].address} {.metadata.annotations.flannel\.alpha\.coreos\.com/public-ip}{"\n"}{end}'`
+		const query = `kubectl get nodes -o jsonpath='{range .items[*]}{.metadata.name} {.status.addresses[0].address} ` +
+			`{.metadata.annotations.flannel\.alpha\.coreos\.com/public-ip}{"\n"}{end}'`
 		var want []string
 		for _, node := range s.status().Nodes {
 			want = append(want, fmt.Sprint(node.Name, " ", node.Address, " ", node.Address))
@@ -77,17 +79,20 @@ func TestDemo(t *testing.T) {
 		s.slipway(0, "plan", "--exit-code")
 	})
 	s.step("verify names the pair between which VXLAN is dropped", func(s site) {
-		s.sh("w1", `nft 'add table ip fault; add chain ip fault in {type filter hook input priority -10;}; add rule ip fault in ip saddr 192.168.64.23 udp dport 8472 drop'`)
+		s.sh("w1", `nft 'add table ip fault; add chain ip fault in {type filter hook input priority -10;}; `+
+			`add rule ip fault in ip saddr 192.168.64.23 udp dport 8472 drop'`)
 		defer s.sh("w1", "nft delete table ip fault")
 		report := decode[checks](s, s.slipway(1, "verify", "-o", "json").stdout)
-		s.equal(report.results(), "api=passed pods=passed pod-to-pod=failed service=skipped dns=skipped node-port=skipped load-balancer=skipped ingress=skipped network-policy=skipped")
+		s.equal(report.results(), "api=passed pods=passed pod-to-pod=failed service=skipped dns=skipped node-port=skipped load-balancer=skipped "+
+			"ingress=skipped network-policy=skipped")
 		detail := report.Checks[2].Detail
 		s.equal(fmt.Sprint(regexp.MustCompile(`\b(cp|w)\d\b`).FindAllString(detail, -1)), "[w1 w3 w3 w1]")
 		s.contains(detail, "UDP port 8472")
 		s.equal(s.sh("cp1", `kubectl get namespace slipway-verify --ignore-not-found`), "")
 	})
 	s.longStep("verify notices that only small packets pass", func(s site) {
-		s.sh("w1", `nft 'add table ip fault; add chain ip fault in {type filter hook input priority -10;}; add rule ip fault in ip saddr 192.168.64.22 udp dport 8472 meta length > 1400 drop'`)
+		s.sh("w1", `nft 'add table ip fault; add chain ip fault in {type filter hook input priority -10;}; `+
+			`add rule ip fault in ip saddr 192.168.64.22 udp dport 8472 meta length > 1400 drop'`)
 		defer s.sh("w1", "nft delete table ip fault")
 		s.contains(s.slipway(1, "verify").stdout, "pods on w1 get small packets from pods on w2, and no full-size ones")
 	})

@@ -96,7 +96,8 @@ func withSuggestion(old string) func(site, finding) {
 
 // drop is a firewall of the user's own.
 func drop(host, hook, match string) func(site) {
-	return on(host, fmt.Sprintf(`nft 'add table ip fault; add chain ip fault in {type filter hook %s priority -10;}; add rule ip fault in %s drop'`, hook, match))
+	return on(host, fmt.Sprintf(`nft 'add table ip fault; add chain ip fault in {type filter hook %s priority -10;}; add rule ip fault in %s drop'`,
+		hook, match))
 }
 
 func undrop(host string) func(site, finding) { return by(on(host, "nft delete table ip fault")) }

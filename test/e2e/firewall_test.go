@@ -32,12 +32,15 @@ echo "$archive"`
 
 // Each lets in SSH from the LAN's gateway alone. firewalld has the interface in another zone than its default one.
 const (
-	startUFW = `cp /usr/share/ufw/iptables/*.rules /usr/share/ufw/ufw.conf /etc/ufw; sed -i s/^IPV6=yes/IPV6=no/ /etc/default/ufw; sed -i s/^LOGLEVEL=.*/LOGLEVEL=off/ /etc/ufw/ufw.conf
+	startUFW = `cp /usr/share/ufw/iptables/*.rules /usr/share/ufw/ufw.conf /etc/ufw; sed -i s/^IPV6=yes/IPV6=no/ /etc/default/ufw; ` +
+		`sed -i s/^LOGLEVEL=.*/LOGLEVEL=off/ /etc/ufw/ufw.conf
 ufw allow from 10.21.0.1 to any port 22 proto tcp; ufw --force enable`
 	startFirewalld = `sed -i s/^IPv6_rpfilter=.*/IPv6_rpfilter=no/ /etc/firewalld/firewalld.conf; mkdir -p /etc/firewalld/zones
 echo '<zone><interface name="eth0"/><rule family="ipv4"><source address="10.21.0.1"/><service name="ssh"/><accept/></rule></zone>' >/etc/firewalld/zones/lan.xml
-systemctl daemon-reload; systemctl reload dbus; systemctl enable --now firewalld; timeout 60 sh -c 'until firewall-cmd --state; do sleep 1; done' || { tail /var/log/firewalld; exit 1; }`
-	listRules = `if [ -e /run/firewalld ]; then firewall-cmd --list-all-zones; firewall-cmd --permanent --list-all-zones; else ufw show added; fi | grep -E '10\.2|/tcp' || true
+systemctl daemon-reload; systemctl reload dbus; systemctl enable --now firewalld; ` +
+		`timeout 60 sh -c 'until firewall-cmd --state; do sleep 1; done' || { tail /var/log/firewalld; exit 1; }`
+	listRules = `if [ -e /run/firewalld ]; then firewall-cmd --list-all-zones; firewall-cmd --permanent --list-all-zones; ` +
+		`else ufw show added; fi | grep -E '10\.2|/tcp' || true
 iptables-save | grep SLIPWAY || true; nft list table ip slipway 2>/dev/null || true`
 )
 
@@ -91,7 +94,8 @@ func TestFirewalls(t *testing.T) {
 	s.sideStep("the host that left has no rules, and is in none", func(s site) {
 		s.equal(s.sh("w1", listRules), rules["w1"])
 		for _, host := range []string{"cp1", "cp2", "w2"} {
-			if now := s.sh(host, listRules); strings.Contains(now, "10.21.0.21") || !strings.Contains(now, "10.21.0.1 ") && !strings.Contains(now, `"10.21.0.1"`) {
+			if now := s.sh(host, listRules); strings.Contains(now, "10.21.0.21") ||
+				!strings.Contains(now, "10.21.0.1 ") && !strings.Contains(now, `"10.21.0.1"`) {
 				s.Errorf("%s has rules for the host that left, or lacks the user's own:\n%s", host, now)
 			}
 		}

@@ -219,8 +219,10 @@ func (c counter) Write(p []byte) (int, error) {
 func (m *simulated) answerEach(mark string, items []string, out io.Writer) {
 	answers := map[string]string{
 		"uname -m": "x86_64", "kernel/hostname": m.name, "nproc": "4", "stat -fc": strings.Repeat("/var/lib 4096 13000000 10000000 3000000 2900000\n", 3),
-		"-details address": fmt.Sprintf(`[{"ifname": "eth0", "address": %q, "mtu": 1500, "addr_info": [{"family": "inet", "local": %q, "prefixlen": 16, "scope": "global"}]}]`, m.name, m.address),
-		"route show":       `[{"dst": "default", "gateway": "172.20.255.1", "dev": "eth0"}]`, "feature()": "overlay present\nbr_netfilter present\nmemory present\n",
+		"-details address": fmt.Sprintf(`[{"ifname": "eth0", "address": %q, "mtu": 1500, "addr_info": [{"family": "inet", "local": %q, "prefixlen": 16, `+
+			`"scope": "global"}]}]`, m.name, m.address),
+		"route show": `[{"dst": "default", "gateway": "172.20.255.1", "dev": "eth0"}]`,
+		"feature()":  "overlay present\nbr_netfilter present\nmemory present\n",
 	}
 	text := mark
 	for _, item := range items {
@@ -333,7 +335,8 @@ func (m *simulated) probe(in *bufio.Reader, out io.Writer) {
 	for line, err := in.ReadString('\n'); err == nil; line, err = in.ReadString('\n') {
 		words := strings.Fields(line)
 		to, answer := m, words[0]+" "+map[string]string{
-			"clock": fmt.Sprint(time.Now().UnixNano()), "listen": "Listening", "tcp": "open", "neighbours": "[]", "fsync": "50+0 records out 115000 bytes copied, 0.05 s",
+			"clock": fmt.Sprint(time.Now().UnixNano()), "listen": "Listening", "tcp": "open",
+			"neighbours": "[]", "fsync": "50+0 records out 115000 bytes copied, 0.05 s",
 		}[words[1]]
 		if words[1] == "udp" {
 			payload, _ := base64.StdEncoding.DecodeString(words[4]) // a bad one does not arrive

@@ -247,7 +247,8 @@ func (s site) applyUntil(pattern string, act func(*os.Process), flags ...string)
 // try runs a script on a host as root. It goes in on standard input, so it reaches no command line or journal.
 func (s site) try(host, script string) (string, error) {
 	// Waits log in again and again, and the default key exchange would take the cores from what they wait for.
-	command := s.command("lab", "exec", "--", "ssh", "-o", "KexAlgorithms=curve25519-sha256", "-o", "ConnectTimeout=5", "-o", "LogLevel=error", host, "sudo", "-i", "bash", "-eo", "pipefail")
+	command := s.command("lab", "exec", "--", "ssh", "-o", "KexAlgorithms=curve25519-sha256", "-o", "ConnectTimeout=5", "-o", "LogLevel=error", host, "sudo",
+		"-i", "bash", "-eo", "pipefail")
 	command.Stdin = strings.NewReader("{\n" + script + "\n} </dev/null\n")
 	output, err := command.CombinedOutput()
 	if err != nil {

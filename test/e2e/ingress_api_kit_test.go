@@ -73,7 +73,8 @@ func newEdge(s site) edge {
 	// The API takes no loopback address in an EndpointSlice.
 	port := int32(backend.Listener.Addr().(*net.TCPAddr).Port)
 	s.check(e.api.Create(s.Context(), &corev1.Service{ObjectMeta: named("default", "app"), Spec: corev1.ServiceSpec{
-		Type: corev1.ServiceTypeExternalName, ExternalName: "127.0.0.1", Ports: []corev1.ServicePort{{Name: "http", Port: port, TargetPort: intstr.FromInt32(port)}},
+		Type: corev1.ServiceTypeExternalName, ExternalName: "127.0.0.1",
+		Ports: []corev1.ServicePort{{Name: "http", Port: port, TargetPort: intstr.FromInt32(port)}},
 	}}))
 	return e
 }

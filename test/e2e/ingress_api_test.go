@@ -147,7 +147,8 @@ func TestIngressGetsItsProtectionOrIsRefused(t *testing.T) {
 		defer cancel()
 		asking.Go(func() {
 			for ticks := time.Tick(10 * time.Millisecond); ctx.Err() == nil; <-ticks {
-				if plain, secure := e.ask(friend, "http://plain.test", nil), e.ask(friend, "http://secure.test", nil); plain[:3] != "200" || secure[:3] != "404" {
+				if plain, secure := e.ask(friend, "http://plain.test", nil), e.ask(friend, "http://secure.test", nil); plain[:3] != "200" ||
+					secure[:3] != "404" {
 					s.Errorf("plain.test answered %q, and secure.test %q", plain, secure)
 					return
 				}

@@ -57,7 +57,8 @@ func TestSecretsFollowTheirManifests(t *testing.T) {
 	s := newSite(t, "")
 	api := s.startAPI()
 	secret := func(name, content string) *unstructured.Unstructured {
-		objects, problems := manifest.Decode(name, fmt.Appendf(nil, "{apiVersion: v1, kind: Secret, metadata: {name: %s, namespace: default}, %s}", name, content))
+		objects, problems := manifest.Decode(name,
+			fmt.Appendf(nil, "{apiVersion: v1, kind: Secret, metadata: {name: %s, namespace: default}, %s}", name, content))
 		s.equal(fmt.Sprint(problems), "[]")
 		return objects[0].Unstructured
 	}
@@ -152,10 +153,12 @@ func TestPatchesAreJudgedAsKubeadmDoes(t *testing.T) {
 		"{encryptionAlgorithm: RSA}":                                false,
 	} {
 		// kubeadm takes a document that starts with a brace for JSON.
-		config, err := yaml.YAMLToJSON(fmt.Appendf(nil, "{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, kubernetesVersion: v%s, %s", version, patch[1:]))
+		config, err := yaml.YAMLToJSON(fmt.Appendf(nil,
+			"{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, kubernetesVersion: v%s, %s", version, patch[1:]))
 		s.check(err)
 		s.write("kubeadm.yaml", string(config))
-		kubeadm := exec.CommandContext(t.Context(), filepath.Join(s.folder, "kubeadm"), "config", "validate", "--config", filepath.Join(s.folder, "kubeadm.yaml"))
+		kubeadm := exec.CommandContext(t.Context(), filepath.Join(s.folder, "kubeadm"), "config", "validate",
+			"--config", filepath.Join(s.folder, "kubeadm.yaml"))
 		if output, err := kubeadm.CombinedOutput(); (err == nil) != sound {
 			t.Errorf("kubeadm on %s: %v: %s", patch, err, output)
 		}

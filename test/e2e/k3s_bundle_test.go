@@ -57,12 +57,15 @@ func (s site) standInArchive(source *artifact.Source, kubernetes spec.Version) [
 		_, err := archive.Write(content)
 		s.check(err)
 	}
-	for _, component := range []spec.Component{spec.ComponentKubernetes, spec.ComponentContainerd, spec.ComponentRunc, spec.ComponentCNIPlugins, spec.ComponentCrictl, spec.ComponentEtcd} {
+	for _, component := range []spec.Component{
+		spec.ComponentKubernetes, spec.ComponentContainerd, spec.ComponentRunc, spec.ComponentCNIPlugins, spec.ComponentCrictl, spec.ComponentEtcd,
+	} {
 		for _, file := range slices.DeleteFunc(picker.Files(component, platform), func(f artifact.File) bool { return f.Name == "kubeadm" }) {
 			add(file.Name, s.blob(source, file.Blob))
 		}
 	}
-	programs := map[string]artifact.ImageName{"etcd": artifact.Only(spec.ComponentEtcd), "flanneld": artifact.Only(spec.ComponentFlannel), "flannel": {Component: spec.ComponentFlannel, Name: "flannel-cni-plugin"}}
+	programs := map[string]artifact.ImageName{"etcd": artifact.Only(spec.ComponentEtcd), "flanneld": artifact.Only(spec.ComponentFlannel),
+		"flannel": {Component: spec.ComponentFlannel, Name: "flannel-cni-plugin"}}
 	for _, image := range picker.Component(spec.ComponentKubernetes).Images {
 		programs[image.Name] = artifact.ImageName{Component: spec.ComponentKubernetes, Name: image.Name}
 	}
@@ -92,7 +95,9 @@ func (s site) withStandIn(versions ...string) site {
 				version.Suffix = "+k3s1"
 				s.tool(".", "go", "build", "-tags=e2e", "-ldflags=-s -X main.version=v"+version.String(), "-o", s.folder+"/built", "../k3s")
 				standIn := artifact.Component{Name: spec.ComponentK3s, Version: version}
-				for name, content := range map[string][]byte{"k3s": []byte(s.read("built")), "k3s-airgap-images.tar.zst": s.standInArchive(kit, component.Version)} {
+				for name, content := range map[string][]byte{
+					"k3s": []byte(s.read("built")), "k3s-airgap-images.tar.zst": s.standInArchive(kit, component.Version),
+				} {
 					standIn.Files = append(standIn.Files, artifact.File{Name: name, Platform: platform, Blob: add(content)})
 					s.write(component.Version.String()+"/"+name, string(content))
 				}

@@ -53,8 +53,10 @@ func TestK3s(t *testing.T) {
 		s.equal(decode[checks](s, s.slipway(0, "apply", "-o", "json").stdout).results(), allPassed)
 		s.servesApps("10.6.0.100", 30*time.Second)
 		s.k3sIsWhole(1, "cp1", "w1")
-		s.equal(s.sh("cp1", `stat -c %a /etc/rancher/k3s/k3s.yaml; kubectl get node w1 -o jsonpath='{.status.capacity.pods}'; ip link show flannel.7 >/dev/null`), "600\n77")
-		s.contains(s.sh("cp1", `kubectl get node cp1 -o jsonpath='{.metadata.annotations.k3s\.io/node-args}'`), `"servicelb","--disable","traefik","--disable","metrics-server"`)
+		s.equal(s.sh("cp1",
+			`stat -c %a /etc/rancher/k3s/k3s.yaml; kubectl get node w1 -o jsonpath='{.status.capacity.pods}'; ip link show flannel.7 >/dev/null`), "600\n77")
+		s.contains(s.sh("cp1", `kubectl get node cp1 -o jsonpath='{.metadata.annotations.k3s\.io/node-args}'`),
+			`"servicelb","--disable","traefik","--disable","metrics-server"`)
 		s.contains(s.slipway(0, "kubeconfig").stdout, "server: https://10.6.0.10:6443")
 		s.transcript.Reset() // that was the admin's key
 		s.equal(fmt.Sprint(s.diagnose("doctor").unusual()), "[]")
@@ -66,7 +68,8 @@ func TestK3s(t *testing.T) {
 	})
 	s.edit("cluster.yaml", "1.33.4", "1.34.3")
 	s.step("an upgrade takes the servers first, in turn", func(s site) {
-		s.inOrder(s.slipway(0, "apply").stdout, "Back up before the upgrade done", "cp1: Hand the VIP over done", "cp1: Update k3s done", "cp1: Pass the health gate ready", "cp2: Update k3s ...",
+		s.inOrder(s.slipway(0, "apply").stdout, "Back up before the upgrade done", "cp1: Hand the VIP over done", "cp1: Update k3s done",
+			"cp1: Pass the health gate ready", "cp2: Update k3s ...",
 			"cp3: Pass the health gate ready", "w1: Update k3s ...")
 		s.equal(s.sh("cp1", nodeVersions), strings.Join(all, " v1.34.3+k3s1 ")+" v1.34.3+k3s1")
 		s.k3sIsWhole(3, all...)
@@ -91,7 +94,8 @@ func TestK3s(t *testing.T) {
 		s.k3sIsWhole(3, all...)
 	})
 	s.step("what cannot change is refused", func(s site) {
-		for _, change := range [][3]string{{"flannel: {vni: 7}", "cni: none", "runs flannel"}, {"network: {", "waive: [kernel-feature-missing]\nnetwork: {proxyMode: ipvs, ", "through nftables"}} {
+		for _, change := range [][3]string{{"flannel: {vni: 7}", "cni: none", "runs flannel"},
+			{"network: {", "waive: [kernel-feature-missing]\nnetwork: {proxyMode: ipvs, ", "through nftables"}} {
 			undo := s.edit("cluster.yaml", change[0], change[1])
 			s.contains(s.refused("not-supported", "apply"), change[2])
 			undo()
@@ -128,10 +132,12 @@ func TestK3s(t *testing.T) {
 }
 
 const k3sRemains = `find /etc/{rancher,slipway} /var/lib/{rancher,kubelet} /run/k3s /usr/local/bin -not -type d 2>/dev/null || true
-	ps -eo stat,comm | grep -v ^Z | grep -E 'k3s|kube|containerd|etcd|pause|flannel|keepalived' || true; ip -brief link | grep -vE '^(lo|eth0)' || true; ip -4 address | grep 10.6.0.10/ || true`
+	ps -eo stat,comm | grep -v ^Z | grep -E 'k3s|kube|containerd|etcd|pause|flannel|keepalived' || true; ip -brief link | grep -vE '^(lo|eth0)' || true; ` +
+	`ip -4 address | grep 10.6.0.10/ || true`
 
 // byScript is what k3s's install.sh makes of its arguments, which take the place of FLAGS.
-const byScript = `printf '[Service]\nType=notify\nKillMode=process\nDelegate=yes\nRestart=always\nRestartSec=2\nTimeoutStartSec=0\nExecStart=/usr/local/bin/k3s server %s\n[Install]\nWantedBy=multi-user.target\n' \
+const byScript = `printf '[Service]\nType=notify\nKillMode=process\nDelegate=yes\nRestart=always\nRestartSec=2\nTimeoutStartSec=0\n` +
+	`ExecStart=/usr/local/bin/k3s server %s\n[Install]\nWantedBy=multi-user.target\n' \
 	'FLAGS --cluster-cidr=10.52.0.0/16 --disable-network-policy' >/etc/systemd/system/k3s.service
 	chmod +x /usr/local/bin/k3s; systemctl --quiet enable --now k3s; k3s kubectl wait --for=condition=Ready node --all --timeout=2m`
 

@@ -15,7 +15,8 @@ import (
 // machineState is all that a lab could leave behind or disturb. The sysctls left out are counters, not settings.
 const machineState = `PATH=$PATH:/usr/sbin:/sbin
 ip -brief link; ip -brief address; ip route show table all; ip rule; nft --stateless list ruleset
-sysctl -a 2>/dev/null | grep -Ev '^(fs\.(dentry-state|file-nr|inode-|quota\.|aio-nr)|kernel\.(ns_last_pid|pty\.nr|random\.(uuid|entropy))|net\.netfilter\.nf_conntrack_count)'
+sysctl -a 2>/dev/null | grep -Ev '^(fs\.(dentry-state|file-nr|inode-|quota\.|aio-nr)|kernel\.(ns_last_pid|pty\.nr|random\.(uuid|entropy))|` +
+	`net\.netfilter\.nf_conntrack_count)'
 cut -d' ' -f5- /proc/self/mountinfo; cut -f1,2 /proc/cgroups
 find /sys/fs/cgroup -name 'slipway-lab-e2e*'; ls /var/lib/slipway/labs 2>/dev/null | grep ^e2e
 readlink /proc/[0-9]*/ns/{mnt,net,pid,uts,ipc,cgroup} 2>/dev/null | sort -u
@@ -56,11 +57,13 @@ func TestLab(t *testing.T) {
 	s.step("a twin cannot change the machine", func(s site) {
 		// Asked, and not tried: a wall that had failed would let the write through.
 		s.sh("one", `for path in /proc/sys/vm/swappiness /proc/sys/kernel/pid_max /sys/kernel /sys/fs/cgroup/.; do
-				[ $path = /sys/fs/cgroup/. -a -e /sys/fs/cgroup/cgroup.controllers ] || findmnt --noheadings --output OPTIONS --target $path | tail -1 | grep ^ro; done
+				[ $path = /sys/fs/cgroup/. -a -e /sys/fs/cgroup/cgroup.controllers ] || findmnt --noheadings --output OPTIONS --target $path | `+
+			`tail -1 | grep ^ro; done
 			test -z "$(find /dev -type b)"; ! setpriv --dump | grep '^Capability bounding' | grep -E 'sys_(time|module|rawio)'`)
 	})
 	s.step("a twin keeps its disk over a reboot from within, and loses it to wipe", func(s site) {
-		boot := s.sh("two", "touch /kept; cat /proc/sys/kernel/random/boot_id; systemd-run --quiet --on-active=1ms --timer-property=AccuracySec=1ms systemctl reboot")
+		boot := s.sh("two",
+			"touch /kept; cat /proc/sys/kernel/random/boot_id; systemd-run --quiet --on-active=1ms --timer-property=AccuracySec=1ms systemctl reboot")
 		s.awaitOn("two", "test -e /kept -a $(cat /proc/sys/kernel/random/boot_id) != "+boot)
 		s.lab("wipe", "two")
 		s.sh("two", "test ! -e /kept")

@@ -50,7 +50,8 @@ manifests: [apps]
 `).withDemoApps().up()
 	s.sh("cp", "echo 'AllowTcpForwarding no' >/etc/ssh/sshd_config.d/a.conf; systemctl restart ssh")
 	restore := s.edit("cluster.yaml", third, "")
-	const results = "api=passed pods=passed pod-to-pod=passed service=passed dns=passed node-port=passed load-balancer=skipped ingress=passed network-policy=passed"
+	const results = "api=passed pods=passed pod-to-pod=passed service=passed dns=passed node-port=passed load-balancer=skipped " +
+		"ingress=passed network-policy=passed"
 	s.equal(decode[checks](s, s.slipway(0, "apply", "-o", "json").stdout).results(), results)
 	s.servesApps(s.status().Ingress, 10*time.Second)
 	restore()
@@ -60,9 +61,11 @@ manifests: [apps]
 
 func TestNoPodNetwork(t *testing.T) {
 	long(t)
-	s := newSite(t, "name: e2e-bare\nhosts: [{name: solo, address: 10.9.2.2, role: control-plane}]\nnetwork: {cni: none}\nmanifests: [apps]\n").withDemoApps().up()
+	s := newSite(t, "name: e2e-bare\nhosts: [{name: solo, address: 10.9.2.2, role: control-plane}]\nnetwork: {cni: none}\nmanifests: [apps]\n").
+		withDemoApps().up()
 	s.contains(s.slipway(0, "apply").stdout, "skipped  pods", "install yours")
 	s.sh("solo", `echo '{"cniVersion": "1.0.0", "name": "own", "plugins": [{"type": "bridge", "isDefaultGateway": true, "hairpinMode": true,
-		"ipam": {"type": "host-local", "subnet": "10.244.0.0/24"}}]}' >/etc/cni/net.d/10-own.conflist; kubectl wait --for=condition=Ready node/solo --timeout=60s`)
+		"ipam": {"type": "host-local", "subnet": "10.244.0.0/24"}}]}' >/etc/cni/net.d/10-own.conflist; `+
+		`kubectl wait --for=condition=Ready node/solo --timeout=60s`)
 	s.contains(s.slipway(0, "apply").stdout, "Apply the manifests", "passed   service", "passed   dns")
 }

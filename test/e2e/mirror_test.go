@@ -64,7 +64,8 @@ func (s site) startMirror(gateway string) *mirror {
 	m.makeCertificate(gateway)
 	m.layOut()
 	socket := filepath.Join(s.folder, "registry.sock")
-	s.write("registry.yaml", fmt.Sprintf(`{version: 0.1, log: {level: error}, storage: {filesystem: {rootdirectory: store}}, http: {net: unix, addr: %q, host: "https://%s"},
+	s.write("registry.yaml",
+		fmt.Sprintf(`{version: 0.1, log: {level: error}, storage: {filesystem: {rootdirectory: store}}, http: {net: unix, addr: %q, host: "https://%s"},
 		auth: {token: {realm: "https://%[2]s/token", service: mirror, issuer: mirror, rootcertbundle: ca.pem}}}`, socket, m.address))
 	unpacked, err := exec.Command("../../kit/deb.sh", "docker-registry").Output()
 	s.check(err)
@@ -84,7 +85,8 @@ func (s site) startMirror(gateway string) *mirror {
 	routes.HandleFunc("/token", m.serveToken)
 	routes.HandleFunc("/files/", m.serveFile)
 	m.server = &http.Server{Handler: routes, ReadHeaderTimeout: time.Minute, ErrorLog: log.New(io.Discard, "", 0)}
-	listener := tls.NewListener(s.listenBeside(registry.Process.Pid, m.address), &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{m.identity}, PrivateKey: m.key}}})
+	listener := tls.NewListener(s.listenBeside(registry.Process.Pid, m.address),
+		&tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{m.identity}, PrivateKey: m.key}}})
 	go func() { _ = m.server.Serve(listener) }()
 	s.Cleanup(func() { _ = m.server.Close() })
 	return m
@@ -111,7 +113,8 @@ func (m *mirror) makeCertificate(address string) {
 	var err error
 	m.key, err = rsa.GenerateKey(rand.Reader, 2048)
 	m.check(err)
-	own := &x509.Certificate{Subject: pkix.Name{CommonName: "mirror"}, IPAddresses: []net.IP{net.ParseIP(address)}, NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true}
+	own := &x509.Certificate{Subject: pkix.Name{CommonName: "mirror"}, IPAddresses: []net.IP{net.ParseIP(address)}, NotAfter: time.Now().Add(24 * time.Hour),
+		IsCA: true, BasicConstraintsValid: true}
 	m.identity, err = x509.CreateCertificate(rand.Reader, own, own, m.key.Public(), m.key)
 	m.check(err)
 	m.write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: m.identity})))
@@ -179,7 +182,8 @@ func (m *mirror) layOut() {
 		m.publish(&kit.Source, component)
 		for i, image := range component.Images {
 			component.Images[i].Reference = cmp.Or(map[string]string{
-				"etcd": "gcr.io/etcd-development/etcd:v" + component.Version.String(), "keepalived": "docker.io/osixia/keepalived:" + component.Version.String(),
+				"etcd":               "gcr.io/etcd-development/etcd:v" + component.Version.String(),
+				"keepalived":         "docker.io/osixia/keepalived:" + component.Version.String(),
 				"flannel-cni-plugin": "ghcr.io/flannel-io/flannel-cni-plugin:v1.10.0-flannel1",
 			}[image.Name], image.Reference)
 		}
@@ -230,13 +234,15 @@ func (m *mirror) publish(kit *artifact.Source, component artifact.Component) {
 	case spec.ComponentContainerd:
 		put(release("containerd/containerd"), "containerd-static-VERSION-linux-ARCH.tar.gz", pack("bin/"), "NAME.sha256sum", "SUM  NAME\n")
 	case spec.ComponentRunc:
-		put(release("opencontainers/runc"), "runc.ARCH", read(component.Files[0]), "runc.sha256sum", "-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\nSUM  NAME\n-----BEGIN PGP SIGNATURE-----\n")
+		put(release("opencontainers/runc"), "runc.ARCH", read(component.Files[0]), "runc.sha256sum",
+			"-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA256\n\nSUM  NAME\n-----BEGIN PGP SIGNATURE-----\n")
 	case spec.ComponentCNIPlugins:
 		put(release("containernetworking/plugins"), "cni-plugins-linux-ARCH-vVERSION.tgz", pack("./"), "NAME.sha256", "SUM  NAME\n")
 	case spec.ComponentCrictl:
 		put(release("kubernetes-sigs/cri-tools"), "crictl-vVERSION-linux-ARCH.tar.gz", pack(""), "NAME.sha256", "SUM\n")
 	case spec.ComponentEtcd:
-		put(release("etcd-io/etcd"), "etcd-vVERSION-linux-ARCH.tar.gz", pack("etcd-vVERSION-linux-ARCH/"), "SHA256SUMS", strings.Repeat("0", 64)+"  etcd-darwin.zip\nSUM  NAME\n")
+		put(release("etcd-io/etcd"), "etcd-vVERSION-linux-ARCH.tar.gz", pack("etcd-vVERSION-linux-ARCH/"), "SHA256SUMS",
+			strings.Repeat("0", 64)+"  etcd-darwin.zip\nSUM  NAME\n")
 	case spec.ComponentFlannel:
 		put("raw.githubusercontent.com/flannel-io/flannel/vVERSION/Documentation", "kube-flannel.yml", read(component.Files[0]), "", "")
 	case spec.ComponentMetalLB:

@@ -15,7 +15,8 @@ import (
 // ownFile names the cluster file of someone's spare hosts.
 const ownFile = "SLIPWAY_TEST_CLUSTER"
 
-// TestLifecycle takes any cluster file through its life, and asks nothing of the hosts but what Slipway does. With ownFile it uses no lab, and ends with the hosts reset.
+// TestLifecycle takes any cluster file through its life, and asks nothing of the hosts but what Slipway does.
+// With ownFile it uses no lab, and ends with the hosts reset.
 func TestLifecycle(t *testing.T) {
 	long(t)
 	s := newSite(t, "name: e2e-life\nhosts: [{name: solo, address: 10.4.0.11, role: control-plane}]\n")
@@ -45,7 +46,8 @@ func TestLifecycle(t *testing.T) {
 		s.check(err)
 		s.write("ca.pem", string(config.CAData))
 		s.write("login.pem", string(config.CertData)+string(config.KeyData))
-		namespace := s.tool(s.folder, slices.Concat(inLAN, strings.Fields("curl --fail --silent --show-error --noproxy * --cacert ca.pem --cert login.pem "+config.Host+"/api/v1/namespaces/kube-system"))...)
+		namespace := s.tool(s.folder, slices.Concat(inLAN,
+			strings.Fields("curl --fail --silent --show-error --noproxy * --cacert ca.pem --cert login.pem "+config.Host+"/api/v1/namespaces/kube-system"))...)
 		return decode[struct{ Metadata struct{ UID string } }](s, namespace).Metadata.UID
 	}
 	var first string

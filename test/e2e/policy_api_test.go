@@ -28,7 +28,8 @@ func (s site) plainAPI() client.Client {
 	s.check(err)
 	defer kit.Close()
 	picker := &artifact.Picker{Source: &kit.Source}
-	for _, image := range picker.Images(platform, artifact.Only(spec.ComponentEtcd), artifact.ImageName{Component: spec.ComponentKubernetes, Name: "kube-apiserver"}) {
+	for _, image := range picker.Images(platform, artifact.Only(spec.ComponentEtcd),
+		artifact.ImageName{Component: spec.ComponentKubernetes, Name: "kube-apiserver"}) {
 		s.writeProgram(image.Name, s.programIn(&kit.Source, image, image.Name))
 	}
 	server := &envtest.Environment{BinaryAssetsDirectory: s.folder, ControlPlaneStartTimeout: 2 * time.Minute, UseExistingCluster: new(false)}
@@ -58,10 +59,12 @@ func TestNoPolicySelectsAWindowsPodOnFlannel(t *testing.T) {
 		return api.Create(s.Context(), &object, options...)
 	}
 	pod := func(namespace, labels, system string) string {
-		return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {generateName: p, namespace: %s, labels: {%s}}, spec: {%s containers: [{name: c, image: i}]}}", namespace, labels, system)
+		return fmt.Sprintf("{apiVersion: v1, kind: Pod, metadata: {generateName: p, namespace: %s, labels: {%s}}, "+
+			"spec: {%s containers: [{name: c, image: i}]}}", namespace, labels, system)
 	}
 	policy := func(namespace, selector string) string {
-		return fmt.Sprintf("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {generateName: p, namespace: %s}, spec: {podSelector: {%s}}}", namespace, selector)
+		return fmt.Sprintf("{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {generateName: p, namespace: %s}, spec: {podSelector: {%s}}}",
+			namespace, selector)
 	}
 	// The API server learns of new objects a moment after it has stored them.
 	expect := func(text string, refused bool) {

@@ -164,7 +164,8 @@ func (h hub) addCluster(name, pods string) *clusterv1.Cluster {
 	cluster := &clusterv1.Cluster{ObjectMeta: named(name, name)}
 	cluster.Spec.ClusterNetwork.Pods.CIDRBlocks, cluster.Spec.ControlPlaneEndpoint = []string{pods}, clusterv1.APIEndpoint{Host: "172.21.0.1", Port: 6443}
 	cluster.Spec.InfrastructureRef = clusterv1.ContractVersionedObjectReference{APIGroup: api.GroupVersion.Group, Kind: "ByoCluster", Name: name}
-	h.create(&corev1.Namespace{ObjectMeta: named("", name)}, cluster, &corev1.Secret{ObjectMeta: named(name, "data"), StringData: map[string]string{"value": mark}})
+	h.create(&corev1.Namespace{ObjectMeta: named("", name)}, cluster,
+		&corev1.Secret{ObjectMeta: named(name, "data"), StringData: map[string]string{"value": mark}})
 	cluster.Status.Initialization.InfrastructureProvisioned = new(true)
 	h.check(h.api.Status().Update(h.Context(), cluster))
 	return cluster
@@ -194,7 +195,8 @@ func (h hub) addMachines(cluster, prefix string, count int, zone string, labels 
 		if err := h.api.Create(h.Context(), machine); err != nil {
 			return err
 		}
-		return h.api.Create(h.Context(), &api.ByoMachine{ObjectMeta: ownedBy("Machine", machine), Spec: api.MachineSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}}})
+		return h.api.Create(h.Context(), &api.ByoMachine{ObjectMeta: ownedBy("Machine", machine),
+			Spec: api.MachineSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}}})
 	}))
 }
 

@@ -254,7 +254,8 @@ func rangesAreJudged(h hub) {
 	h.equal(fmt.Sprint(own.Status.Initialization, own.Status.FailureDomains[0].Name), "{true}east")
 	h.addHosts(space, "h", 1, nil)
 	h.addMachines(space, "m", 1, "", nil)
-	h.awaitMachine(space, "m0", "the pod range 172.20.0.0/16 overlaps 172.20.0.1 (host h0). Set the Cluster's spec.clusterNetwork.pods to a range that nothing else uses")
+	h.awaitMachine(space, "m0",
+		"the pod range 172.20.0.0/16 overlaps 172.20.0.1 (host h0). Set the Cluster's spec.clusterNetwork.pods to a range that nothing else uses")
 	h.awaitClaims(space, 0)
 }
 

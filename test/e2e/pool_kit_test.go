@@ -66,7 +66,8 @@ func (s site) withPoolBundle() (variables string) {
 		picker := &artifact.Picker{Source: kit}
 		s.writeProgram("kubectl", s.blob(kit, picker.File(spec.ComponentKubernetes, "kubectl", platform).Blob))
 		variables = fmt.Sprintf("ETCD_IMAGE_TAG: %s\nCOREDNS_IMAGE_TAG: v%s\nVIP_IMAGE: %s\n",
-			picker.Component(spec.ComponentEtcd).Version, picker.Component(spec.ComponentCoreDNS).Version, picker.Reference(artifact.Only(spec.ComponentKeepalived)))
+			picker.Component(spec.ComponentEtcd).Version, picker.Component(spec.ComponentCoreDNS).Version,
+			picker.Reference(artifact.Only(spec.ComponentKeepalived)))
 		standIn := artifact.Image{Name: "kube-vip", Reference: kubeVIPImage, Platform: platform}
 		for layout := tar.NewReader(bytes.NewReader(s.imageOf(kubeVIPImage, "kube-vip", cmp.Or(os.Getenv("SLIPWAY_TEST_KUBE_VIP"), s.folder+"/kube-vip")))); ; {
 			if _, err := layout.Next(); errors.Is(err, io.EOF) {
@@ -98,7 +99,8 @@ func (s site) writeClusterAPI() (providers string) {
 	build := func(pkg string) string {
 		output, minor := filepath.Join(cmp.Or(os.Getenv("SLIPWAY_CACHE"), s.folder), "capi", pkg), strings.Split(version, ".")[1]
 		stamp := fmt.Sprintf("-s -w -X %[1]s.gitVersion=%s -X %[1]s.gitMajor=1 -X %[1]s.gitMinor=%[3]s", "sigs.k8s.io/cluster-api/version", version, minor)
-		s.tool(capiModule, "go", "build", "-trimpath", "-gcflags=all=-dwarf=false", "-tags=grpcnotrace", "-ldflags", stamp, "-o", output, "sigs.k8s.io/cluster-api/"+pkg)
+		s.tool(capiModule, "go", "build", "-trimpath", "-gcflags=all=-dwarf=false", "-tags=grpcnotrace", "-ldflags", stamp, "-o", output,
+			"sigs.k8s.io/cluster-api/"+pkg)
 		return output
 	}
 	s.check(os.Symlink(build("cmd/clusterctl"), s.folder+"/clusterctl"))
@@ -120,7 +122,8 @@ func (s site) writeClusterAPI() (providers string) {
 		encode := base64.StdEncoding.EncodeToString
 		components := strings.ReplaceAll(managerImage.ReplaceAllString(string(text), "image: "+reference), "imagePullPolicy: Always", "imagePullPolicy: Never")
 		components = webhookPlace.ReplaceAllString(components, "clientConfig:\n${1}caBundle: "+encode(chain)+"\n${1}service:")
-		s.write(folder+"/components.yaml", components+fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {name: %[1]s-webhook-service-cert, namespace: %[1]s-system}\ndata: {tls.crt: %s, tls.key: %s}\n", provider.prefix, encode(chain), encode(key)))
+		s.write(folder+"/components.yaml", components+fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {name: %[1]s-webhook-service-cert, "+
+			"namespace: %[1]s-system}\ndata: {tls.crt: %s, tls.key: %s}\n", provider.prefix, encode(chain), encode(key)))
 		s.write(folder+"/metadata.yaml", string(metadata))
 		providers += fmt.Sprintf("  - {name: %s, type: %s, url: %s/%s/components.yaml}\n", provider.name, provider.kind, s.folder, folder)
 	}

@@ -44,7 +44,8 @@ func TestClusterAPIRestoreAndMove(t *testing.T) {
 	s.step("a cluster gets its worker after the backup", func(s site) {
 		s.startManagement()
 		s.enrol("type=controlplane", "a")
-		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100", "generate", "cluster", "one", "--flavor=keepalived-bundle", "--kubernetes-version=v1.34.3"))
+		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100", "generate", "cluster", "one", "--flavor=keepalived-bundle",
+			"--kubernetes-version=v1.34.3"))
 		s.enrol("type=worker", "b")
 		s.awaitMachines(10*time.Minute, "1 Running v1.34.3")
 		s.slipway(0, "backup", "-f", "management.yaml", "early.backup")

@@ -69,7 +69,8 @@ func (s site) awaitState(host, state string) {
 
 func (s site) clusterctl(variables string, args ...string) string {
 	s.Helper()
-	command := slices.Concat([]string{"env", "XDG_CONFIG_HOME=" + s.folder, "KUBECONFIG=management"}, strings.Fields(variables), []string{"./clusterctl", "--config=clusterctl.yaml"}, args)
+	command := slices.Concat([]string{"env", "XDG_CONFIG_HOME=" + s.folder, "KUBECONFIG=management"}, strings.Fields(variables),
+		[]string{"./clusterctl", "--config=clusterctl.yaml"}, args)
 	return s.expect(0, s.onLAN(command...), args).stdout
 }
 
@@ -97,13 +98,16 @@ func (s site) verifies(name string) {
 	s.contains(s.slipway(0, "verify", "--kubeconfig", name).stdout, "passed   api", "passed   service", "passed   dns")
 }
 
-const poolRemains = `find /etc/{kubernetes,slipway,cni} /var/lib/{kubelet,etcd,containerd} /run/{kubeadm,cluster-api} /usr/local/bin /var/lib/slipway/agent/{joined,claim.yaml} -not -type d -not -name slipway-agent 2>/dev/null || true
-	ps -eo stat,comm | grep -v ^Z | grep -E 'kube|containerd|etcd|pause|flannel|keepalived' || true; ip -brief link | grep -vE '^(lo|eth0)' || true; ip -4 address | grep -F /32 || true; grep old.test /etc/hosts || true`
+const poolRemains = `find /etc/{kubernetes,slipway,cni} /var/lib/{kubelet,etcd,containerd} /run/{kubeadm,cluster-api} /usr/local/bin ` +
+	`/var/lib/slipway/agent/{joined,claim.yaml} -not -type d -not -name slipway-agent 2>/dev/null || true
+	ps -eo stat,comm | grep -v ^Z | grep -E 'kube|containerd|etcd|pause|flannel|keepalived' || true; ip -brief link | grep -vE '^(lo|eth0)' || true; ` +
+	`ip -4 address | grep -F /32 || true; grep old.test /etc/hosts || true`
 
 const killAgent = "systemctl kill --signal=KILL slipway-agent"
 
 const healthCheck = `{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineHealthCheck, metadata: {name: workers}, spec: {clusterName: one,
-  selector: {matchLabels: {cluster.x-k8s.io/deployment-name: one-workers}}, checks: {unhealthyNodeConditions: [{type: Ready, status: Unknown, timeoutSeconds: 20}]}}}`
+  selector: {matchLabels: {cluster.x-k8s.io/deployment-name: one-workers}}, ` +
+	`checks: {unhealthyNodeConditions: [{type: Ready, status: Unknown, timeoutSeconds: 20}]}}}`
 
 // newPoolSite has the management cluster's file, and all that clusterctl needs. Its lab is up.
 func newPoolSite(t *testing.T, name, hosts string) site {
@@ -127,8 +131,10 @@ func (s site) kubectlWith(kubeconfig string, args ...string) string {
 // installProviders makes a cluster a management cluster. Only one of its hosts gets their images.
 func (s site) installProviders(kubeconfig, host string) {
 	s.Helper()
-	s.expect(0, s.onLAN("sh", "-ec", `for image in */v*/manager-image.tar; do ssh "$0" sudo -i ctr --namespace k8s.io images import - <$image; done`, host), nil)
-	kinds := decode[struct{ Dir string }](s, s.tool(s.folder, "go", "mod", "download", "-json", "github.com/cert-manager/cert-manager@v1.21.3")).Dir + "/deploy/crds/"
+	s.expect(0, s.onLAN("sh", "-ec", `for image in */v*/manager-image.tar; do ssh "$0" sudo -i ctr --namespace k8s.io images import - <$image; done`, host),
+		nil)
+	kinds := decode[struct{ Dir string }](s,
+		s.tool(s.folder, "go", "mod", "download", "-json", "github.com/cert-manager/cert-manager@v1.21.3")).Dir + "/deploy/crds/"
 	s.kubectlWith(kubeconfig, "apply", "--filename="+kinds+"cert-manager.io_issuers.yaml", "--filename="+kinds+"cert-manager.io_certificates.yaml")
 	s.kubectlWith(kubeconfig, "wait", "--for=condition=Established", "crd", "--all")
 	s.clusterctl("KUBECONFIG="+kubeconfig, "init", "--infrastructure", "slipway", "--wait-providers")
@@ -149,7 +155,8 @@ func TestClusterAPI(t *testing.T) {
 	s.step("clusterctl installs the provider", func(s site) {
 		s.startManagement()
 		for _, flavour := range []string{"bundle", "keepalived-bundle"} {
-			s.contains(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100", "generate", "cluster", "any", "--flavor", flavour, "--kubernetes-version", "v1.34.3"), "imageTag: 3.", "imageTag: v1.")
+			s.contains(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100", "generate", "cluster", "any", "--flavor", flavour,
+				"--kubernetes-version", "v1.34.3"), "imageTag: 3.", "imageTag: v1.")
 		}
 		// The plain flavour's clusters would need a registry.
 		s.write("plain.yaml", s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100", "generate", "cluster", "plain", "--kubernetes-version", "v1.34.3"))
@@ -163,12 +170,16 @@ func TestClusterAPI(t *testing.T) {
 		s.managing("delete byohost mgmt")
 		s.enrol("type=controlplane", all[:3]...)
 		s.enrol("type=worker", all[3:6]...)
-		s.contains(strings.Join(strings.Fields(s.managing("get byohosts")), " "), "NAME ADDRESS OS STATE CLUSTER", "f 10.9.1.23 Debian GNU/Linux 12 (bookworm) Free")
-		s.equal(s.sh("a", "ls /var/lib/slipway/agent; ss -Hltup | grep slipway || true")+s.managing("get serviceaccounts | grep -c invitation || true"), "agent.yaml\nbundles\ntoken0")
+		s.contains(strings.Join(strings.Fields(s.managing("get byohosts")), " "), "NAME ADDRESS OS STATE CLUSTER",
+			"f 10.9.1.23 Debian GNU/Linux 12 (bookworm) Free")
+		s.equal(s.sh("a", "ls /var/lib/slipway/agent; ss -Hltup | grep slipway || true")+s.managing("get serviceaccounts | grep -c invitation || true"),
+			"agent.yaml\nbundles\ntoken0")
 	})
 	s.step("a cluster of three and three", func(s site) {
 		begun := time.Now()
-		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100", strings.Fields("generate cluster one --flavor keepalived-bundle --kubernetes-version v1.33.4 --control-plane-machine-count 3 --worker-machine-count 3")...))
+		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100",
+			strings.Fields("generate cluster one --flavor keepalived-bundle --kubernetes-version v1.33.4 "+
+				"--control-plane-machine-count 3 --worker-machine-count 3")...))
 		s.managing("wait cluster/one --for=condition=ControlPlaneInitialized --timeout=10m")
 		s.connect("one")
 		s.awaitMachines(15*time.Minute, "6 Running v1.33.4")
@@ -176,8 +187,10 @@ func TestClusterAPI(t *testing.T) {
 		s.verifies("one")
 		s.Log("verified after", time.Since(begun).Round(time.Second))
 		s.contains(s.read("one"), "server: https://10.9.1.100:6443")
-		s.equal(s.managing(`get machines -l cluster.x-k8s.io/control-plane -o jsonpath='{range .items[*]}{.status.nodeRef.name} {.spec.providerID}{"\n"}{end}' | sort | cut -d/ -f1-3`), "a byoh://a\nb byoh://b\nc byoh://c")
-		s.equal(s.managing("get secrets | grep -c byohost || true")+s.sh("d", "grep -rlE 'client-key-data|PRIVATE KEY' /var/lib/slipway/agent/agent.yaml /etc/kubernetes || true"), "0")
+		s.equal(s.managing(`get machines -l cluster.x-k8s.io/control-plane -o jsonpath='{range .items[*]}{.status.nodeRef.name} `+
+			`{.spec.providerID}{"\n"}{end}' | sort | cut -d/ -f1-3`), "a byoh://a\nb byoh://b\nc byoh://c")
+		s.equal(s.managing("get secrets | grep -c byohost || true")+
+			s.sh("d", "grep -rlE 'client-key-data|PRIVATE KEY' /var/lib/slipway/agent/agent.yaml /etc/kubernetes || true"), "0")
 	})
 	s.step("it grows, while the manager and the agent are killed", func(s site) {
 		s.managing("scale machinedeployment one-workers --replicas 4")
@@ -243,7 +256,8 @@ func TestClusterAPI(t *testing.T) {
 		s.awaitMachines(10*time.Minute, "2 Running v1.34.3")
 		s.connect("old")
 		s.verifies("old")
-		s.equal(s.sh(s.managing("get machines -l cluster.x-k8s.io/deployment-name -o jsonpath='{.items[0].status.nodeRef.name}'"), "cat /run/after"), "10.9.1.101 api.old.test")
+		s.equal(s.sh(s.managing("get machines -l cluster.x-k8s.io/deployment-name -o jsonpath='{.items[0].status.nodeRef.name}'"), "cat /run/after"),
+			"10.9.1.101 api.old.test")
 	})
 	s.step("an unknown directive is refused before the host is changed", func(s site) {
 		s.managing(`patch kubeadmconfigtemplate old --type merge --patch '{"spec": {"template": {"spec": {"users": [{"name": "guest"}]}}}}'`)
@@ -252,7 +266,8 @@ func TestClusterAPI(t *testing.T) {
 		frees(s, "old")
 	})
 	s.step("the default template has kube-vip", func(s site) {
-		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.102 VIP_IMAGE="+kubeVIPImage, strings.Fields("generate cluster two --flavor bundle --kubernetes-version v1.34.3 --worker-machine-count 1")...))
+		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.102 VIP_IMAGE="+kubeVIPImage,
+			strings.Fields("generate cluster two --flavor bundle --kubernetes-version v1.34.3 --worker-machine-count 1")...))
 		s.awaitMachines(10*time.Minute, "2 Running v1.34.3")
 		s.connect("two")
 		s.verifies("two")

@@ -37,7 +37,9 @@ func (s site) writeBaseline() {
 	s.writeProgram("baseline.sh", []byte(s.tool(".", "cat", "testdata/baseline.sh")))
 	s.expect(0, s.run("render", "--bundle", bundle, "rendered"), nil)
 
-	for _, component := range []spec.Component{spec.ComponentKubernetes, spec.ComponentContainerd, spec.ComponentRunc, spec.ComponentCrictl, spec.ComponentCNIPlugins} {
+	for _, component := range []spec.Component{
+		spec.ComponentKubernetes, spec.ComponentContainerd, spec.ComponentRunc, spec.ComponentCrictl, spec.ComponentCNIPlugins,
+	} {
 		folder := "root/usr/local/bin/"
 		if component == spec.ComponentCNIPlugins {
 			folder = "root/opt/cni/bin/"
@@ -47,14 +49,20 @@ func (s site) writeBaseline() {
 			s.writeProgram(folder+file.Name, s.blob(&kit.Source, file.Blob))
 		}
 	}
-	plain := strings.NewReplacer("restrict_oom_score_adj = false", "restrict_oom_score_adj = true", "ExecStartPre=-swapoff --all\n", "", "--config-dir=/etc/kubernetes/kubelet.conf.d", "")
-	for _, path := range []string{"/etc/systemd/system/containerd.service", "/etc/systemd/system/kubelet.service", "/etc/containerd/config.toml", "/etc/crictl.yaml"} {
+	plain := strings.NewReplacer("restrict_oom_score_adj = false", "restrict_oom_score_adj = true", "ExecStartPre=-swapoff --all\n", "",
+		"--config-dir=/etc/kubernetes/kubelet.conf.d", "")
+	for _, path := range []string{
+		"/etc/systemd/system/containerd.service", "/etc/systemd/system/kubelet.service", "/etc/containerd/config.toml", "/etc/crictl.yaml",
+	} {
 		s.write("root"+path, plain.Replace(s.read("rendered/hosts/w1"+path)))
 	}
-	s.tool(s.folder, "sh", "-ec", `tar -C root -cf programs.tar etc opt usr; for host in cp1 cp2 cp3; do tar -C rendered/hosts/$host -cf $host-vip.tar etc/kubernetes/keepalived etc/kubernetes/manifests; done`)
+	s.tool(s.folder, "sh", "-ec", `tar -C root -cf programs.tar etc opt usr; for host in cp1 cp2 cp3; `+
+		`do tar -C rendered/hosts/$host -cf $host-vip.tar etc/kubernetes/keepalived etc/kubernetes/manifests; done`)
 
 	everyNode := []string{"kube-proxy", "coredns", "pause", "flannel", "flannel-cni-plugin", "speaker"}
-	for role, names := range map[string][]string{"plane": {"kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd", "keepalived"}, "worker": {"controller", "traefik", "busybox"}} {
+	for role, names := range map[string][]string{
+		"plane": {"kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd", "keepalived"}, "worker": {"controller", "traefik", "busybox"},
+	} {
 		var images []artifact.Image
 		for _, component := range kit.Components {
 			if component.Version == picker.Component(component.Name).Version {
@@ -62,7 +70,8 @@ func (s site) writeBaseline() {
 			}
 		}
 		var archive bytes.Buffer
-		s.check(artifact.WriteImages(&archive, &kit.Source, slices.DeleteFunc(images, func(i artifact.Image) bool { return !slices.Contains(slices.Concat(everyNode, names), i.Name) })))
+		s.check(artifact.WriteImages(&archive, &kit.Source,
+			slices.DeleteFunc(images, func(i artifact.Image) bool { return !slices.Contains(slices.Concat(everyNode, names), i.Name) })))
 		s.write(role+"-images.tar", archive.String())
 	}
 
@@ -77,7 +86,8 @@ func (s site) writeBaseline() {
 	}
 	// Else flannel may take the VIP for the node's address.
 	s.write("flannel.yaml", strings.NewReplacer("- --ip-masq\n", "- --ip-masq\n        - --iface=$(NODE_ADDRESS)\n",
-		"        env:\n", "        env:\n        - {name: NODE_ADDRESS, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}\n").Replace(withImages(spec.ComponentFlannel, "kube-flannel.yml")))
+		"        env:\n", "        env:\n        - {name: NODE_ADDRESS, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}\n").
+		Replace(withImages(spec.ComponentFlannel, "kube-flannel.yml")))
 	s.write("metallb.yaml", withImages(spec.ComponentMetalLB, "metallb-native.yaml"))
 	s.write("pools.yaml", s.read("rendered/addons/metallb.yaml"))
 	s.write("traefik.yaml", s.read("rendered/addons/traefik.yaml"))

@@ -128,10 +128,12 @@ func BenchmarkRace(b *testing.B) {
 	s := demoSite(b).up()
 	s.writeBaseline()
 	baseline := &runner{"baseline", []string{"./baseline.sh"}, []racePhase{
-		{"staged", "phase: stage"}, {"init", "phase: init"}, {"control planes", "phase: control planes"}, {"workers", "phase: workers"}, {"add-ons", "phase: add-ons"}, {firstPage, firstPage},
+		{"staged", "phase: stage"}, {"init", "phase: init"}, {"control planes", "phase: control planes"}, {"workers", "phase: workers"},
+		{"add-ons", "phase: add-ons"}, {firstPage, firstPage},
 	}, map[string][]time.Duration{}}
 	own := &runner{"slipway", inLab([]string{"apply", "--trace", "trace.json"})[3:], []racePhase{
-		{"check and plan", "make the new cluster"}, {"init", "Create the control plane done"}, {"workers", "Join the cluster done"}, {"add-ons", "Start Traefik done"},
+		{"check and plan", "make the new cluster"}, {"init", "Create the control plane done"}, {"workers", "Join the cluster done"},
+		{"add-ons", "Start Traefik done"},
 		{firstPage, firstPage}, {"control planes", "the control plane done"}, {"verify", " is up "},
 	}, map[string][]time.Duration{}}
 	for b.Loop() {

@@ -39,7 +39,8 @@ waive: [cgroup-v1]
 	defer func(usual string) { bundle = usual }(bundle)
 	bundle = s.tool("../..", "kit/build.sh", "newest")
 	s.up("--debian", "13").slipway(0, "apply")
-	s.equal(s.sh("cp1", `kubectl get nodes -o jsonpath='{range .items[*].status.nodeInfo}{.kubeletVersion} {.osImage}{"\n"}{end}' | uniq`), "v1.37.2 Debian GNU/Linux 13 (trixie)")
+	s.equal(s.sh("cp1", `kubectl get nodes -o jsonpath='{range .items[*].status.nodeInfo}{.kubeletVersion} {.osImage}{"\n"}{end}' | uniq`),
+		"v1.37.2 Debian GNU/Linux 13 (trixie)")
 	s.servesApps("10.5.0.100", time.Minute)
 	s.isWhole("cp1")
 }
@@ -56,7 +57,8 @@ func TestInstalledRehearsal(t *testing.T) {
 	s.tool(s.folder, "git", "clone", "--quiet", "file://"+checkout, "clone")
 	s.tool(s.folder+"/clone", "make", "dist", "PLATFORMS=linux/"+runtime.GOARCH)
 	s.tool(s.folder+"/clone", "env", "GOBIN="+s.folder+"/bin", "go", "install", "./cmd/slipway")
-	s.tool(s.folder, "sh", "-ec", `(cd clone/dist; sha256sum --check SHA256SUMS); mkdir -p root/var/lib/dpkg; dpkg --root=root --log=dpkg.log --install clone/dist/*.deb; rm -rf clone
+	s.tool(s.folder, "sh", "-ec",
+		`(cd clone/dist; sha256sum --check SHA256SUMS); mkdir -p root/var/lib/dpkg; dpkg --root=root --log=dpkg.log --install clone/dist/*.deb; rm -rf clone
 		test -s root/usr/share/bash-completion/completions/slipway`)
 	packaged, installed := s.folder+"/root/usr/bin/slipway", s.folder+"/bin/slipway"
 	s.contains(s.tool(s.folder, packaged, "version"), "slipway v")

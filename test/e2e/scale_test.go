@@ -55,9 +55,11 @@ func newFleet(s site, size int, delay time.Duration) *fleet {
 	s.write("key", string(pem.EncodeToMemory(login)))
 	file, config, known := "apiVersion: slipway/v1\nkind: Cluster\nname: fleet\nnetwork: {cni: none, podCIDR: 10.128.0.0/12}\nhosts:\n", "", ""
 	for i := range size {
-		m := &simulated{fleet: f, name: fmt.Sprint("h", i), address: fmt.Sprintf("172.20.%d.%d", i/250, i%250+1), files: map[string]string{}, images: map[string]string{}, units: map[string]bool{}}
+		m := &simulated{fleet: f, name: fmt.Sprint("h", i), address: fmt.Sprintf("172.20.%d.%d", i/250, i%250+1), files: map[string]string{},
+			images: map[string]string{}, units: map[string]bool{}}
 		m.texts = map[string]string{
-			"/etc/os-release": "PRETTY_NAME=Debian\nID=debian\nVERSION_ID=12\n", "/etc/machine-id": m.name, "/run/systemd/system": "", "/sys/fs/cgroup/cgroup.controllers": "", "/proc/meminfo": "MemTotal: 8000000 kB\n",
+			"/etc/os-release": "PRETTY_NAME=Debian\nID=debian\nVERSION_ID=12\n", "/etc/machine-id": m.name, "/run/systemd/system": "",
+			"/sys/fs/cgroup/cgroup.controllers": "", "/proc/meminfo": "MemTotal: 8000000 kB\n",
 		}
 		role, port := "worker", m.listen(key)
 		if f.hosts[m.address] = m; i == 0 {

@@ -69,7 +69,8 @@ hosts:
 	s.step("a peer that sends other bytes is passed over", func(s site) {
 		s.lab("wipe", "w1", "w2")
 		for _, host := range []string{"w1", "w2"} {
-			s.sh(host, `printf '#!/bin/sh\ncase "$3" in */shared/*) exec /bin/ln -sf /dev/zero "$3";; esac; exec /bin/ln "$@"\n' >/usr/local/sbin/ln; chmod +x /usr/local/sbin/ln`)
+			s.sh(host, `printf '#!/bin/sh\ncase "$3" in */shared/*) exec /bin/ln -sf /dev/zero "$3";; esac; exec /bin/ln "$@"\n' >/usr/local/sbin/ln; `+
+				`chmod +x /usr/local/sbin/ln`)
 		}
 		sends(s)
 		s.contains(s.read("apply.log"), "no longer fetch", "arrived damaged")

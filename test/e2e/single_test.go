@@ -53,15 +53,18 @@ spec:
 // TestSingleHost also covers manifests, the lesser fields of the file, and what a failed run shows.
 func TestSingleHost(t *testing.T) {
 	s := newSite(t, singleFile).withDemoApps()
-	s.write("custom/kustomization.yaml", "namespace: tools\nresources: [widgets.yaml]\ngeneratorOptions: {disableNameSuffixHash: true}\nsecretGenerator: [{name: word, literals: [word="+mark+"-one]}]\n")
+	s.write("custom/kustomization.yaml", "namespace: tools\nresources: [widgets.yaml]\ngeneratorOptions: {disableNameSuffixHash: true}\n"+
+		"secretGenerator: [{name: word, literals: [word="+mark+"-one]}]\n")
 	s.write("custom/widgets.yaml", customResources)
 	s.up()
 	commandLines := watchCommandLines()
 	defer commandLines()
-	s.sh("solo", `echo '/swap.img none swap sw 0 0' >>/etc/fstab; mkdir -p /etc/containerd; echo 'disabled_plugins = ["cri"] # `+mark+`' >/etc/containerd/config.toml`)
+	s.sh("solo", `echo '/swap.img none swap sw 0 0' >>/etc/fstab; mkdir -p /etc/containerd; `+
+		`echo 'disabled_plugins = ["cri"] # `+mark+`' >/etc/containerd/config.toml`)
 
 	s.step("a service that does not start is shown with its journal", func(s site) {
-		s.sh("solo", `mkdir -p /etc/systemd/system/containerd.service.d; printf '[Service]\nRestart=no\nExecStartPre=sh -c "echo the disk is on fire; exit 1"\n' >/etc/systemd/system/containerd.service.d/fault.conf`)
+		s.sh("solo", `mkdir -p /etc/systemd/system/containerd.service.d; `+
+			`printf '[Service]\nRestart=no\nExecStartPre=sh -c "echo the disk is on fire; exit 1"\n' >/etc/systemd/system/containerd.service.d/fault.conf`)
 		s.contains(s.slipway(1, "apply").stderr, "solo: Install containerd", "the disk is on fire", "apply.log")
 		s.sh("solo", `rm /etc/systemd/system/containerd.service.d/fault.conf; grep disabled_plugins /etc/containerd/config.toml.before-slipway`)
 	})
@@ -69,7 +72,8 @@ func TestSingleHost(t *testing.T) {
 		got := s.slipway(0, "apply", "-o", "json")
 		s.contains(got.stderr, "+ Namespace tools")
 		// The ingress has the pool's only address.
-		s.equal(decode[checks](s, got.stdout).results(), "api=passed pods=passed pod-to-pod=skipped service=passed dns=passed node-port=passed load-balancer=skipped ingress=passed network-policy=passed")
+		s.equal(decode[checks](s, got.stdout).results(),
+			"api=passed pods=passed pod-to-pod=skipped service=passed dns=passed node-port=passed load-balancer=skipped ingress=passed network-policy=passed")
 		s.servesApps("172.16.9.50", 10*time.Second)
 		s.isWhole("solo")
 		s.sh("solo", "test ! -e /etc/kubernetes/manifests/keepalived.yaml")
@@ -78,7 +82,8 @@ func TestSingleHost(t *testing.T) {
 		s.equal(s.sh("solo", `kubectl -n tools get widget first -o jsonpath='{.spec.text}'; test ! -e /injected`), `$(touch /injected); 'quoted' "twice"`)
 		s.equal(s.sh("solo", `kubectl get node solo -o jsonpath='{.status.capacity.pods}'`), "77")
 		s.contains(s.sh("solo", "cat /etc/kubernetes/manifests/kube-apiserver.yaml"), "--event-ttl=2h", "--encryption-provider-config=")
-		s.contains(s.sh("solo", `tr '\0' '\n' </proc/$(systemctl show --value --property=MainPID containerd)/environ`), "HTTPS_PROXY=http://me:"+mark, ".svc", "10.96.0.0/12")
+		s.contains(s.sh("solo", `tr '\0' '\n' </proc/$(systemctl show --value --property=MainPID containerd)/environ`), "HTTPS_PROXY=http://me:"+mark,
+			".svc", "10.96.0.0/12")
 		s.contains(s.sh("solo", "cat /etc/fstab"), "# /swap.img none swap")
 		// Nothing listens there, and the error shows that containerd asked the mirror.
 		s.contains(s.sh("solo", "crictl pull registry.example.test/app:1 2>&1 || true; journalctl --unit containerd --lines 20"), "172.16.9.1:5000")

@@ -41,16 +41,19 @@ const (
 )
 
 // awkwardLogin gives a host a user with a sudo password and a talkative shell that is not bash, a banner, few sessions, no SFTP and a noexec /tmp.
-const awkwardLogin = `printf '#!/bin/sh\necho Welcome; exec dash "$@"\n' >/bin/chatty; chmod +x /bin/chatty; useradd --create-home --shell /bin/chatty --groups sudo ops
+const awkwardLogin = `printf '#!/bin/sh\necho Welcome; exec dash "$@"\n' >/bin/chatty; chmod +x /bin/chatty; ` +
+	`useradd --create-home --shell /bin/chatty --groups sudo ops
 chpasswd <<'END'
 ops:` + sudoPassword + `
 END
-rm /etc/sudoers.d/lab; mount -t tmpfs -o noexec none /tmp; sed -i '/^Subsystem/d; $a Banner /etc/issue.net\nMaxSessions 4' /etc/ssh/sshd_config; systemctl reload ssh`
+rm /etc/sudoers.d/lab; mount -t tmpfs -o noexec none /tmp; sed -i '/^Subsystem/d; $a Banner /etc/issue.net\nMaxSessions 4' /etc/ssh/sshd_config; ` +
+	`systemctl reload ssh`
 
 // ownRepository has one package, and a lock that ends only once apt has met it.
 const ownRepository = `mkdir -p /srv/disk /srv/repo/example/DEBIAN; mount --bind /var/lib/etcd /srv/disk; cd /srv/repo
 printf 'Package: example\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: none\n' | tee Packages >example/DEBIAN/control
-dpkg-deb --build example >/dev/null; printf 'Filename: example.deb\nSize: %s\nSHA256: %s\n' $(stat -c %s example.deb) $(sha256sum <example.deb | cut -c-64) >>Packages
+dpkg-deb --build example >/dev/null; ` +
+	`printf 'Filename: example.deb\nSize: %s\nSHA256: %s\n' $(stat -c %s example.deb) $(sha256sum <example.deb | cut -c-64) >>Packages
 echo 'deb [trusted=yes] file:/srv/repo ./' >/etc/apt/sources.list
 echo 'APT::Update::Post-Invoke {"echo >>/srv/repo/tries";};' >/etc/apt/apt.conf.d/count
 echo 'DPkg::Pre-Invoke {"until [ $(wc -l </srv/repo/tries) -ge 2 ]; do sleep 1; done";};' >holder.conf; touch tries
@@ -85,7 +88,8 @@ func TestRealSite(t *testing.T) {
 	}
 	s.sh("w1", ownRepository)
 	route := func(verb string) {
-		s.expect(0, s.onLAN("sh", "-ec", "for to in 10 11 21 100 101; do ip route "+verb+" prohibit 10.9.0.$to; done; ! ssh -o ConnectTimeout=1 10.9.0.10 true"), nil)
+		s.expect(0,
+			s.onLAN("sh", "-ec", "for to in 10 11 21 100 101; do ip route "+verb+" prohibit 10.9.0.$to; done; ! ssh -o ConnectTimeout=1 10.9.0.10 true"), nil)
 	}
 	route("add")
 	s.step("a wrong checksum and a 404 stop apply", func(s site) {
@@ -100,9 +104,11 @@ func TestRealSite(t *testing.T) {
 	route("delete")
 	s.step("the hosts have what the file adds, and pull with its CA and login", func(s site) {
 		s.servesApps("10.9.0.100", time.Minute)
-		s.equal(s.sh("w1", "cat /etc/motd /proc/sys/net/ipv4/tcp_keepalive_time; dpkg-query --show example; ls /srv/disk/kubelet/config.yaml; test $(wc -l </srv/repo/tries) -ge 2"), "it's $(mine)\n601\nexample\t1\n/srv/disk/kubelet/config.yaml")
+		s.equal(s.sh("w1", "cat /etc/motd /proc/sys/net/ipv4/tcp_keepalive_time; dpkg-query --show example; ls /srv/disk/kubelet/config.yaml; "+
+			"test $(wc -l </srv/repo/tries) -ge 2"), "it's $(mine)\n601\nexample\t1\n/srv/disk/kubelet/config.yaml")
 		s.sh("w1", "crictl pull "+m.address+"/library/busybox:1.35.0")
-		s.equal(s.sh("w1", `crictl inspecti -o go-template --template '{{.status.pinned}}' $(ctr -n k8s.io images ls -q 2>/dev/null | grep /kube-proxy:) 2>/dev/null`), "true")
+		s.equal(s.sh("w1",
+			`crictl inspecti -o go-template --template '{{.status.pinned}}' $(ctr -n k8s.io images ls -q 2>/dev/null | grep /kube-proxy:) 2>/dev/null`), "true")
 	})
 	s.step("no secret shows", func(s site) { s.leaksNothing(commandLines(), "cp1", "w1") })
 	s.step("bundle create packs it all", func(s site) {
@@ -155,11 +161,13 @@ func (s site) enlarge() {
 		return io.MultiReader(bytes.NewReader(header.Bytes()), io.LimitReader(rand.NewChaCha8([32]byte{}), 2<<30), bytes.NewReader(make([]byte, 1024)))
 	})
 	config := text(`{"os": "linux", "architecture": %q, "rootfs": {"type": "layers", "diff_ids": [%q]}}`, runtime.GOARCH, layer.Digest)
-	manifest := text(`{"schemaVersion": 2, "mediaType": %q, "config": {"mediaType": %q, "digest": %q, "size": %d}, "layers": [{"mediaType": %q, "digest": %q, "size": %d}]}`,
+	manifest := text(`{"schemaVersion": 2, "mediaType": %q, "config": {"mediaType": %q, "digest": %q, "size": %d}, `+
+		`"layers": [{"mediaType": %q, "digest": %q, "size": %d}]}`,
 		oci.MediaTypeImageManifest, oci.MediaTypeImageConfig, config.Digest, config.Size, oci.MediaTypeImageLayer, layer.Digest, layer.Size)
 	large := small.Source
 	workloads := &large.Components[len(large.Components)-1]
-	workloads.Images = append(workloads.Images, artifact.Image{Name: largeImage, Reference: largeImage, Platform: artifact.Platform("linux/" + runtime.GOARCH), Manifest: manifest})
+	workloads.Images = append(workloads.Images,
+		artifact.Image{Name: largeImage, Reference: largeImage, Platform: artifact.Platform("linux/" + runtime.GOARCH), Manifest: manifest})
 	large.Store = func(blob artifact.Blob) (io.ReadCloser, error) {
 		if open := parts[blob.Digest]; open != nil {
 			return io.NopCloser(open()), nil
@@ -169,7 +177,8 @@ func (s site) enlarge() {
 	file, err := os.Create(s.folder + "/large.tar")
 	s.check(err)
 	s.check(errors.Join(artifact.NewWriter(file).Copy(&large), file.Close()))
-	s.write("apps/large.yaml", "{apiVersion: batch/v1, kind: CronJob, metadata: {name: large}, spec: {schedule: '@yearly', suspend: true, jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: '"+largeImage+"'}]}}}}}}\n")
+	s.write("apps/large.yaml", "{apiVersion: batch/v1, kind: CronJob, metadata: {name: large}, spec: {schedule: '@yearly', suspend: true, "+
+		"jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: '"+largeImage+"'}]}}}}}}\n")
 }
 
 const largeImage = "example.test/large:1"

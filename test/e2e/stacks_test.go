@@ -64,7 +64,8 @@ func (s site) startRouter() {
 	s.write("bgpd.conf", routerSettings)
 	s.write("zebra.conf", "")
 	for _, daemon := range []string{"zebra", "bgpd"} {
-		s.serve([]string{"frr", "libyang2", "libjson-c5", "libc-ares2"}, "/usr/lib/frr/"+daemon, "--user=root", "--group=root", "--vty_port=0", "--vty_socket="+s.folder,
+		s.serve([]string{"frr", "libyang2", "libjson-c5", "libc-ares2"}, "/usr/lib/frr/"+daemon, "--user=root", "--group=root", "--vty_port=0",
+			"--vty_socket="+s.folder,
 			"--socket="+s.folder+"/zebra.sock", "--pid_file="+s.folder+"/"+daemon+".pid", "--config_file="+s.folder+"/"+daemon+".conf")
 	}
 }
@@ -75,7 +76,8 @@ func TestStacks(t *testing.T) {
 	s := newSite(t, stacksFile).withDemoApps()
 	const ingress, name = "10.200.0.1", "greeter.example.test"
 	s.check(os.CopyFS(s.folder+"/greeter", os.DirFS("../../examples/stacks/greeter")))
-	s.tool(s.folder, "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", "ca.pem", "-subj", "/CN=test", "-addext", "subjectAltName=DNS:*.example.test")
+	s.tool(s.folder, "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", "ca.pem", "-subj", "/CN=test",
+		"-addext", "subjectAltName=DNS:*.example.test")
 	// The lab itself serves the endpoint that it finds in the file.
 	s.up().edit("cluster.yaml", ":7444", ":7443")
 	s.write("group", "root:x:0:\nfrrvty:x:99:root\n")
@@ -98,7 +100,8 @@ func TestStacks(t *testing.T) {
 		s.slipway(0, "doctor")
 	})
 	s.step("a pool in layer 2 serves only who asks for it", func(s site) {
-		s.sh("cp1", `kubectl -n greeter expose deployment greeter --name=near --type=LoadBalancer --port=80 --target-port=8080 --overrides='{"metadata": {"annotations": {"metallb.io/address-pool": "lan"}}}'`)
+		s.sh("cp1", `kubectl -n greeter expose deployment greeter --name=near --type=LoadBalancer --port=80 --target-port=8080 `+
+			`--overrides='{"metadata": {"annotations": {"metallb.io/address-pool": "lan"}}}'`)
 		s.awaitPage(time.Minute, "one", "http://10.8.0.100")
 	})
 	s.step("an HTTPRoute and an Ingress serve with the file's certificate", func(s site) {

@@ -26,7 +26,8 @@ iptables -t nat -N CNI-DN-0123456789abcdef01234; iptables -t nat -A CNI-HOSTPORT
 iptables -t nat -A CNI-DN-0123456789abcdef01234 -p tcp -j DNAT --to-destination 10.88.0.2:80`
 
 // leftHostPort is what a pod with a host port leaves when its runtime dies.
-const leftHostPort = `iptables -t nat -N CNI-DN-fedcba9876543210fedcb; iptables -t nat -A CNI-DN-fedcba9876543210fedcb -p tcp -j DNAT --to-destination 10.244.0.99:80
+const leftHostPort = `iptables -t nat -N CNI-DN-fedcba9876543210fedcb; ` +
+	`iptables -t nat -A CNI-DN-fedcba9876543210fedcb -p tcp -j DNAT --to-destination 10.244.0.99:80
 iptables -t nat -A CNI-HOSTPORT-DNAT -p tcp -m comment --comment 'dnat name: "cbr0" id: "1"' --dport 82 -j CNI-DN-fedcba9876543210fedcb`
 
 func TestUsedHost(t *testing.T) {
@@ -49,7 +50,8 @@ func TestUsedHost(t *testing.T) {
 		s.slipway(0, "plan", "--exit-code")
 	})
 	s.sideStep("the node has reserves, open files and time to shut down", func(s site) {
-		s.sh("one", `eval "$(kubectl get node one -o jsonpath='all={.status.capacity.memory} pods={.status.allocatable.memory}')"; test $((${all%Ki} - ${pods%Ki})) -gt $((256 << 10))`)
+		s.sh("one", `eval "$(kubectl get node one -o jsonpath='all={.status.capacity.memory} pods={.status.allocatable.memory}')"; `+
+			`test $((${all%Ki} - ${pods%Ki})) -gt $((256 << 10))`)
 		s.sh("one", `test $(awk '/open files/ {print $4}' /proc/$(pgrep -o pause)/limits) -gt 1024`)
 		s.awaitOn("one", "systemd-inhibit --list | grep kubelet")
 	})

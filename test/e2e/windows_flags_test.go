@@ -16,7 +16,8 @@ import (
 // TestWindowsFlags looks for each flag that a Windows program gets in its source, for every release of the catalogue. It needs no lab.
 func TestWindowsFlags(t *testing.T) {
 	long(t)
-	s := newSite(t, "name: flags\naddons: [metrics-server]\nhosts: [{name: a, address: 192.0.2.5, role: control-plane}, {name: b, address: 192.0.2.6, role: worker, os: windows}]\n")
+	s := newSite(t, "name: flags\naddons: [metrics-server]\n"+
+		"hosts: [{name: a, address: 192.0.2.5, role: control-plane}, {name: b, address: 192.0.2.6, role: worker, os: windows}]\n")
 	s.expect(0, s.run("render", "flannel"), nil)
 	s.edit("cluster.yaml", "hosts:", "network: {cni: calico}\nhosts:")
 	s.expect(0, s.run("render", "calico"), nil)
@@ -31,7 +32,8 @@ func TestWindowsFlags(t *testing.T) {
 		// The module proxy has the kit's patch release of these.
 		patch := cmp.Or(map[string]string{"1.34.13": "1.34.3", "1.37.4": "1.37.2"}[version.String()], version.String())
 		source := decode[struct{ Dir string }](s, s.tool(os.TempDir(), "go", "mod", "download", "-json", module+"@v"+patch)).Dir
-		code := s.tool(source, append([]string{"grep", "-rhE", "--include=*.go", "--exclude=*_test.go", "--exclude=*_linux.go", `Var[P(]|Name: +"|Flag\w* += "`}, folders...)...)
+		code := s.tool(source, append([]string{"grep", "-rhE", "--include=*.go", "--exclude=*_test.go", "--exclude=*_linux.go",
+			`Var[P(]|Name: +"|Flag\w* += "`}, folders...)...)
 		flags := regexp.MustCompile(`--([a-z-]+)`).FindAllStringSubmatch(given, -1)
 		for _, flag := range flags {
 			if !strings.Contains(code, `"`+flag[1]+`"`) {

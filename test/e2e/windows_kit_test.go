@@ -22,7 +22,8 @@ func (s site) powerShell() string {
 	return s.tool("../..", "kit/conda.sh", "powershell=7.6.6") + "/powershell"
 }
 
-// withWindowsPrograms has the test use a bundle in which the stand-ins of test/windows have the catalogue's names. The programs that they become go to the site's folder.
+// withWindowsPrograms has the test use a bundle in which the stand-ins of test/windows have the catalogue's names.
+// The programs that they become go to the site's folder.
 func (s site) withWindowsPrograms() site {
 	windows := artifact.WindowsPlatform(20348)
 	return s.withBundle(func(kit *artifact.Source, add func([]byte) artifact.Blob) (components []artifact.Component) {
@@ -49,7 +50,8 @@ func (s site) withWindowsPrograms() site {
 				component.Images[1].Platform = windows
 			case spec.ComponentAgnhost:
 				base := picker.Images(platform, artifact.Only(spec.ComponentBusybox))[0]
-				component.Version, component.Images = known.Version, []artifact.Image{{Name: "agnhost", Reference: known.Images[0].Reference, Platform: windows, Manifest: s.agnhostOn(kit, base, add)}}
+				component.Version, component.Images = known.Version,
+					[]artifact.Image{{Name: "agnhost", Reference: known.Images[0].Reference, Platform: windows, Manifest: s.agnhostOn(kit, base, add)}}
 			}
 			for _, file := range component.Files {
 				if file.Platform != "" && file.Name != "kubectl" && component.Name != spec.ComponentEtcd {
@@ -85,7 +87,8 @@ func (s site) agnhostOn(kit *artifact.Source, base artifact.Image, add func([]by
 
 	manifest := decode[oci.Manifest](s, string(s.blob(kit, base.Manifest)))
 	config := decode[oci.Image](s, string(s.blob(kit, artifact.Blob{Digest: manifest.Config.Digest, Size: manifest.Config.Size})))
-	config.Config.Entrypoint, config.Config.User, config.RootFS.DiffIDs = []string{"/agnhost"}, "65534", append(config.RootFS.DiffIDs, digest.FromBytes(packed.Bytes()))
+	config.Config.Entrypoint, config.Config.User, config.RootFS.DiffIDs = []string{"/agnhost"}, "65534",
+		append(config.RootFS.DiffIDs, digest.FromBytes(packed.Bytes()))
 	text, err := json.Marshal(config)
 	s.check(err)
 	manifest.Config.Digest, manifest.Config.Size = add(text).Digest, int64(len(text))

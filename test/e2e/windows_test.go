@@ -14,13 +14,15 @@ import (
 func TestWindowsScripts(t *testing.T) {
 	s := newSite(t, "")
 	judge := func(paths ...string) string {
-		return s.tool(".", append([]string{"env", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", "POWERSHELL_TELEMETRY_OPTOUT=1", s.powerShell() + "/pwsh", "-NoProfile", "-File", "../windows/syntax.ps1"}, paths...)...)
+		return s.tool(".", append([]string{"env", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", "POWERSHELL_TELEMETRY_OPTOUT=1", s.powerShell() + "/pwsh",
+			"-NoProfile", "-File", "../windows/syntax.ps1"}, paths...)...)
 	}
 	scripts := strings.Fields(s.tool(".", "find", "../../internal", "-name", "*.ps1"))
 	s.contains(strings.Join(scripts, " "), "enter.ps1", "teardown.ps1")
 	s.equal(judge(scripts...), "")
 
-	later := []string{"$a ? 1 : 2", "$a ?? 1", "${a}?.b", "Out-Null && Out-Null", "Out-Null &", `"` + "`e" + `"`, "'é'", "1u", "$IsWindows", "[IO.File]::Move(1, 2, $true)", "ConvertFrom-Json -AsHashtable", "Join-String", "New-Service -SecurityDescriptorSddl x"}
+	later := []string{"$a ? 1 : 2", "$a ?? 1", "${a}?.b", "Out-Null && Out-Null", "Out-Null &", `"` + "`e" + `"`, "'é'", "1u", "$IsWindows",
+		"[IO.File]::Move(1, 2, $true)", "ConvertFrom-Json -AsHashtable", "Join-String", "New-Service -SecurityDescriptorSddl x"}
 	s.write("later.ps1", strings.Join(later, "\n"))
 	faults := judge(filepath.Join(s.folder, "later.ps1"))
 	for i := range later {
@@ -98,7 +100,8 @@ func TestWindows(t *testing.T) {
 		s.contains(s.slipway(0, "apply").stdout, "passed   windows")
 		s.windowsIsWhole()
 		s.contains(s.sh("w1", "ip -details link show flannel.4096; test ! -e /sys/class/net/flannel.1"), "dstport 4789")
-		s.equal(s.sh("cp1", `kubectl get node win1 -o jsonpath='{.spec.taints[*].value}'; echo; kubectl get pods -A --field-selector spec.nodeName=win1 -o name`), "windows")
+		s.equal(s.sh("cp1",
+			`kubectl get node win1 -o jsonpath='{.spec.taints[*].value}'; echo; kubectl get pods -A --field-selector spec.nodeName=win1 -o name`), "windows")
 		s.contains(s.sh("win1", "cat /etc/cni/net.d/* /etc/containerd/certs.d/registry.example.test5000/hosts.toml"), `.3"}]]`, "10.9.0.1:5000")
 	})
 	s.step("a second run changes nothing, and looking finds nothing wrong", func(s site) {
@@ -129,7 +132,8 @@ func TestWindows(t *testing.T) {
 	})
 	s.step("it is upgraded, and its services come back from a reboot", func(s site) {
 		s.edit("cluster.yaml", "1.33.4", "1.34.3")
-		s.inOrder(s.slipway(0, "apply").stdout, "cp1: Update the control plane done", "win1: Update the kubelet done", "win1: Start kube-proxy done", "passed   windows")
+		s.inOrder(s.slipway(0, "apply").stdout, "cp1: Update the control plane done", "win1: Update the kubelet done",
+			"win1: Start kube-proxy done", "passed   windows")
 		s.equal(s.sh("cp1", nodeVersions), "cp1 v1.34.3 w1 v1.34.3 win1 v1.34.3")
 		s.slipway(0, "reboot", "win1")
 		s.contains(s.slipway(0, "verify").stdout, "passed   windows")
@@ -137,14 +141,17 @@ func TestWindows(t *testing.T) {
 	})
 	s.step("reset takes all back, and the logins with it", func(s site) {
 		s.slipway(0, "reset", "win1")
-		s.equal(s.sh("win1", windowsState+"cat refusals; ls services; ls -d rule-* /C:/{k,opt,run} /etc/{slipway,kubernetes,cni,containerd} /var/lib/kubelet /sys/class/net/flannel* 2>/dev/null || true"), "")
+		s.equal(s.sh("win1", windowsState+"cat refusals; ls services; "+
+			"ls -d rule-* /C:/{k,opt,run} /etc/{slipway,kubernetes,cni,containerd} /var/lib/kubelet /sys/class/net/flannel* 2>/dev/null || true"), "")
 		s.awaitOn("cp1", "! kubectl get secrets -A | grep on-win1")
 	})
 	s.step("with PowerShell as its shell and another adapter, a failure at each step is named and outlived", func(s site) {
 		s.sh("win1", windowsState+`echo 이더넷 >adapter; : >features; sed -i s/cmd.exe/shell.exe/ /etc/passwd`)
 		for _, broken := range [][2]string{
-			{"icacls", "Close the folders"}, {"Enable-WindowsOptionalFeature", "Turn on the features"}, {"Restart-Computer", "Reboot"}, {"New-NetFirewallRule", "Open the firewall"},
-			{"csc", "Build the keeper"}, {"sc", "Install containerd"}, {"ctr", "Load images"}, {"kubeadm", "Join the cluster"}, {"Start-Service-flanneld", "Start flanneld"}, {"Start-Service-kube-proxy", "Start kube-proxy"},
+			{"icacls", "Close the folders"}, {"Enable-WindowsOptionalFeature", "Turn on the features"}, {"Restart-Computer", "Reboot"},
+			{"New-NetFirewallRule", "Open the firewall"},
+			{"csc", "Build the keeper"}, {"sc", "Install containerd"}, {"ctr", "Load images"}, {"kubeadm", "Join the cluster"},
+			{"Start-Service-flanneld", "Start flanneld"}, {"Start-Service-kube-proxy", "Start kube-proxy"},
 		} {
 			s.sh("win1", windowsState+"touch fail-"+broken[0])
 			s.contains(s.slipway(1, "apply").stderr, "win1: "+broken[1], broken[0]+" 실패")
@@ -171,5 +178,6 @@ func plantsWindowsNode(s site) {
 	defer s.sh("cp1", "kubectl delete pod iis --force; kubectl delete node byhand")
 	s.saveKubeconfig()
 	s.inOrder(s.slipway(3, "doctor", "--kubeconfig", "kubeconfig", "--no-probes").stdout,
-		"windows-vxlan", "VNI 1 and UDP port 8472", "windows-networking-missing", "flannel has never run and no pod runs kube-proxy", "windows-pod-range", "default/iis has 172.22.5.9")
+		"windows-vxlan", "VNI 1 and UDP port 8472", "windows-networking-missing", "flannel has never run and no pod runs kube-proxy", "windows-pod-range",
+		"default/iis has 172.22.5.9")
 }

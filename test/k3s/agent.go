@@ -40,7 +40,8 @@ tlsPrivateKeyFile: ` + agent + `/serving-kubelet.key
 authentication: {anonymous: {enabled: false}, x509: {clientCAFile: ` + agent + `/client-ca.crt}}
 `
 
-const flannelPlugins = `{"name": "cbr0", "cniVersion": "0.3.1", "plugins": [{"type": "flannel", "delegate": {"hairpinMode": true, "isDefaultGateway": true}}, {"type": "portmap", "capabilities": {"portMappings": true}}]}`
+const flannelPlugins = `{"name": "cbr0", "cniVersion": "0.3.1", "plugins": [` +
+	`{"type": "flannel", "delegate": {"hairpinMode": true, "isDefaultGateway": true}}, {"type": "portmap", "capabilities": {"portMappings": true}}]}`
 
 func runAgent(c config) {
 	server, token, name := c.get("server"), c.get("token"), c.get("node-name")
@@ -65,7 +66,8 @@ func runAgent(c config) {
 
 	write(agent+"/etc/kubelet.conf.d/00-k3s-defaults.conf", fmt.Sprintf(kubeletDefaults, got.DNS))
 	must(os.MkdirAll(agent+"/pod-manifests", 0o750))
-	flags := append(c.passed("kubelet-arg"), "--config-dir="+agent+"/etc/kubelet.conf.d", "--hostname-override="+name, "--node-ip="+c.get("node-ip"), "--read-only-port=0", "--version="+version)
+	flags := append(c.passed("kubelet-arg"), "--config-dir="+agent+"/etc/kubelet.conf.d", "--hostname-override="+name, "--node-ip="+c.get("node-ip"),
+		"--read-only-port=0", "--version="+version)
 	if taints := c.get("node-taint"); taints != "" {
 		flags = append(flags, "--register-with-taints="+taints)
 	}
@@ -77,14 +79,16 @@ func runAgent(c config) {
 	if c.role == "server" {
 		succeed("", "kubectl", login, "label", "node", name, "node-role.kubernetes.io/control-plane=true", "node-role.kubernetes.io/etcd=true")
 	}
-	keep(append([]string{"kube-proxy", kubeconfig(agent+"/kubeproxy.kubeconfig", server, got.ServerCA, got.Proxy), "--hostname-override=" + name, "--cluster-cidr=" + got.PodCIDR,
+	keep(append([]string{"kube-proxy", kubeconfig(agent+"/kubeproxy.kubeconfig", server, got.ServerCA, got.Proxy), "--hostname-override=" + name,
+		"--cluster-cidr=" + got.PodCIDR,
 		"--conntrack-max-per-core=0", "--conntrack-tcp-timeout-established=0s", "--conntrack-tcp-timeout-close-wait=0s"}, c.passed("kube-proxy-arg")...)...)
 	notifyReady()
 	if got.Flannel != "none" {
 		succeed("", "kubectl", login, "wait", "--for=jsonpath={.spec.podCIDR}", "node", name)
 		write(agent+"/etc/flannel/net-conf.json", fmt.Sprintf(`{"Network": %q, "Backend": {"Type": %q}}`, got.PodCIDR, got.Flannel))
 		must(os.Setenv("NODE_NAME", name))
-		keep("flanneld", "--kube-subnet-mgr", "--ip-masq", "--kubeconfig-file="+agent+"/k3scontroller.kubeconfig", "--iface="+cmp.Or(c.get("flannel-iface"), c.get("node-ip")),
+		keep("flanneld", "--kube-subnet-mgr", "--ip-masq", "--kubeconfig-file="+agent+"/k3scontroller.kubeconfig",
+			"--iface="+cmp.Or(c.get("flannel-iface"), c.get("node-ip")),
 			"--net-config-path="+cmp.Or(c.get("flannel-conf"), agent+"/etc/flannel/net-conf.json"))
 		succeed("", "test", "-e", "/run/flannel/subnet.env")
 		write(agent+"/etc/cni/net.d/10-flannel.conflist", flannelPlugins)

@@ -16,11 +16,13 @@ import (
 // These are the flags of k3s that this can honour, from k3s-io/k3s pkg/cli/cmds. A plus marks those that repeat.
 var (
 	agentFlags  = strings.Fields("token server node-name node-ip+ node-taint+ flannel-iface flannel-conf kubelet-arg+ kube-proxy-arg+")
-	serverFlags = append(strings.Fields(`agent-token cluster-init cluster-reset cluster-reset-restore-path etcd-s3 https-listen-port tls-san+ cluster-cidr+ service-cidr+
+	serverFlags = append(strings.Fields(`agent-token cluster-init cluster-reset cluster-reset-restore-path etcd-s3 https-listen-port tls-san+ `+
+		`cluster-cidr+ service-cidr+
 		flannel-backend disable-network-policy disable+ secrets-encryption write-kubeconfig-mode kube-apiserver-arg+`), agentFlags...)
 	choices = map[string][]string{
-		"flannel-backend": {"none", "vxlan", "host-gw", "wireguard-native"}, "disable": {"coredns", "servicelb", "traefik", "local-storage", "metrics-server", "runtimes", "gateway-api-crd"},
-		"cluster-init": {"true", "false"}, "disable-network-policy": {"true", "false"}, "secrets-encryption": {"true", "false"},
+		"flannel-backend": {"none", "vxlan", "host-gw", "wireguard-native"},
+		"disable":         {"coredns", "servicelb", "traefik", "local-storage", "metrics-server", "runtimes", "gateway-api-crd"},
+		"cluster-init":    {"true", "false"}, "disable-network-policy": {"true", "false"}, "secrets-encryption": {"true", "false"},
 	}
 )
 
@@ -111,7 +113,8 @@ func (c config) passed(name string) (flags []string) {
 
 // critical is what all servers must have alike.
 func (c config) critical() string {
-	return fmt.Sprint(c.get("cluster-cidr"), c.get("service-cidr"), c.get("flannel-backend"), c.get("disable-network-policy") == "true", c.get("secrets-encryption") == "true",
+	return fmt.Sprint(c.get("cluster-cidr"), c.get("service-cidr"), c.get("flannel-backend"), c.get("disable-network-policy") == "true",
+		c.get("secrets-encryption") == "true",
 		slices.Contains(c.values["disable"], "servicelb"))
 }
 

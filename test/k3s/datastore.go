@@ -64,14 +64,17 @@ func newKeys(c config) {
 	token := cmp.Or(c.get("token"), rand.Text())
 	bootstrap{
 		"tls/service.key": issue("", "service", "").Key, "cred/passwd": token + " " + cmp.Or(c.get("agent-token"), token),
-		"cred/encryption-config.json": `{"kind": "EncryptionConfiguration", "apiVersion": "apiserver.config.k8s.io/v1", "resources": [{"resources": ["secrets"], "providers": [` +
-			`{"aescbc": {"keys": [{"name": "aescbckey", "secret": "` + base64.StdEncoding.EncodeToString([]byte((rand.Text() + rand.Text())[:32])) + `"}]}}]}]}`,
+		"cred/encryption-config.json": `{"kind": "EncryptionConfiguration", "apiVersion": "apiserver.config.k8s.io/v1", ` +
+			`"resources": [{"resources": ["secrets"], "providers": [` +
+			`{"aescbc": {"keys": [{"name": "aescbckey", "secret": "` +
+			base64.StdEncoding.EncodeToString([]byte((rand.Text() + rand.Text())[:32])) + `"}]}}]}]}`,
 	}.save()
 }
 
 func etcdctl(args ...string) []string {
 	client := ensure("etcd/client", "etcd/server-ca", "etcd-client", "")
-	return append([]string{"etcdctl", "--endpoints=https://127.0.0.1:2379", "--cacert=" + keys + "/etcd/server-ca.crt", "--cert=" + client + ".crt", "--key=" + client + ".key"}, args...)
+	return append([]string{"etcdctl", "--endpoints=https://127.0.0.1:2379", "--cacert=" + keys + "/etcd/server-ca.crt", "--cert=" + client + ".crt",
+		"--key=" + client + ".key"}, args...)
 }
 
 func peerURL(address string) string { return "https://" + address + ":2380" }
@@ -87,7 +90,8 @@ func startEtcd(c config, flags ...string) {
 	address, ca := c.get("node-ip"), keys+"/etcd/server-ca.crt"
 	own, client := ensure("etcd/server-client", "etcd/server-ca", "etcd-server", "", "127.0.0.1", address), "https://"+address+":2379"
 	keep(slices.Concat([]string{
-		"etcd", "--name=" + etcdName(c), "--data-dir=" + etcdFolder, "--listen-client-urls=https://127.0.0.1:2379," + client, "--advertise-client-urls=" + client,
+		"etcd", "--name=" + etcdName(c), "--data-dir=" + etcdFolder, "--listen-client-urls=https://127.0.0.1:2379," + client,
+		"--advertise-client-urls=" + client,
 		"--listen-peer-urls=" + peerURL(address), "--initial-advertise-peer-urls=" + peerURL(address), "--heartbeat-interval=500", "--election-timeout=5000",
 		"--listen-metrics-urls=http://127.0.0.1:2381",
 		"--client-cert-auth", "--trusted-ca-file=" + ca, "--cert-file=" + own + ".crt", "--key-file=" + own + ".key",
@@ -113,7 +117,8 @@ func openDatastore(c config) {
 		}
 		startEtcd(c)
 	case c.get("server") != "":
-		joined := ask(c, c.get("server"), c.get("token"), request{Etcd: etcdName(c), Critical: c.critical(), AgentToken: cmp.Or(c.get("agent-token"), password(c.get("token")))})
+		joined := ask(c, c.get("server"), c.get("token"),
+			request{Etcd: etcdName(c), Critical: c.critical(), AgentToken: cmp.Or(c.get("agent-token"), password(c.get("token")))})
 		joined.Bootstrap.save()
 		startEtcd(c, "--initial-cluster-state=existing", "--initial-cluster="+joined.Members)
 	case c.get("cluster-init") == "true":
@@ -146,14 +151,16 @@ func reset(c config) {
 		refuse("a restore needs the token")
 	}
 	name, peer := c.get("node-name")+"-restored", peerURL(c.get("node-ip"))
-	if _, err := run("", "etcdutl", "snapshot", "restore", c.get("cluster-reset-restore-path"), "--data-dir="+etcdFolder, "--name="+name, "--initial-cluster="+name+"="+peer, "--initial-advertise-peer-urls="+peer); err != nil {
+	if _, err := run("", "etcdutl", "snapshot", "restore", c.get("cluster-reset-restore-path"), "--data-dir="+etcdFolder, "--name="+name,
+		"--initial-cluster="+name+"="+peer, "--initial-advertise-peer-urls="+peer); err != nil {
 		refuse("%v", err)
 	}
 	write(etcdFolder+"/name", name)
 	ensure("etcd/server-ca", "", "for the restore", "")
 	startEtcd(c)
 	var stored bootstrap
-	if json.Unmarshal([]byte(succeed("", etcdctl("get", "--print-value-only", bootstrapKey(password(cmp.Or(c.get("token"), read(data+"/server/token")))))...)), &stored) != nil {
+	if json.Unmarshal([]byte(succeed("", etcdctl("get", "--print-value-only", bootstrapKey(password(cmp.Or(c.get("token"), read(data+"/server/token")))))...)),
+		&stored) != nil {
 		refuse("bootstrap data already found and encrypted with different token")
 	}
 	must(os.RemoveAll(keys + "/etcd"))

@@ -122,7 +122,8 @@ func admitNode(c config, asked request) reply {
 		return reply{Delay: err.Error()}
 	}
 	return reply{
-		ServerCA: read(keys + "/server-ca.crt"), ClientCA: read(keys + "/client-ca.crt"), PodCIDR: c.get("cluster-cidr"), DNS: serviceAddress(c.get("service-cidr"), 10), Flannel: c.get("flannel-backend"),
+		ServerCA: read(keys + "/server-ca.crt"), ClientCA: read(keys + "/client-ca.crt"), PodCIDR: c.get("cluster-cidr"),
+		DNS: serviceAddress(c.get("service-cidr"), 10), Flannel: c.get("flannel-backend"),
 		Kubelet: issue("client-ca", "system:node:"+asked.Name, "system:nodes"), Serving: issue("server-ca", asked.Name, "", asked.Name, asked.Address),
 		Proxy: issue("client-ca", "system:kube-proxy", ""), Controller: issue("client-ca", "system:k3s-controller", "system:masters"),
 	}

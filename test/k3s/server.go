@@ -39,16 +39,23 @@ func startServer(c config) {
 		refuse("the kubeconfig must stay private")
 	}
 	openDatastore(c)
-	issue("server-ca", "k3s", "", append([]string{"127.0.0.1", "localhost", "kubernetes", c.get("node-ip"), serviceAddress(c.get("service-cidr"), 1)}, c.values["tls-san"]...)...).save(keys + "/serving-kube-apiserver")
+	issue("server-ca", "k3s", "", append([]string{"127.0.0.1", "localhost", "kubernetes", c.get("node-ip"), serviceAddress(c.get("service-cidr"), 1)},
+		c.values["tls-san"]...)...).save(keys + "/serving-kube-apiserver")
 	serving, etcd := keys+"/serving-kube-apiserver", ensure("etcd/client", "etcd/server-ca", "etcd-client", "")
-	toKubelet, proxy := ensure("client-kube-apiserver", "client-ca", "system:apiserver", "system:masters"), ensure("client-auth-proxy", "request-header-ca", "system:auth-proxy", "")
+	toKubelet, proxy := ensure("client-kube-apiserver", "client-ca", "system:apiserver", "system:masters"),
+		ensure("client-auth-proxy", "request-header-ca", "system:auth-proxy", "")
 	flags := []string{
-		"kube-apiserver", "--version=" + version, "--secure-port=6444", "--advertise-address=" + c.get("node-ip"), "--service-cluster-ip-range=" + c.get("service-cidr"), "--allow-privileged", "--anonymous-auth=false",
-		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--client-ca-file=" + keys + "/client-ca.crt", "--tls-cert-file=" + serving + ".crt", "--tls-private-key-file=" + serving + ".key",
-		"--etcd-servers=https://127.0.0.1:2379", "--etcd-cafile=" + keys + "/etcd/server-ca.crt", "--etcd-certfile=" + etcd + ".crt", "--etcd-keyfile=" + etcd + ".key",
+		"kube-apiserver", "--version=" + version, "--secure-port=6444", "--advertise-address=" + c.get("node-ip"),
+		"--service-cluster-ip-range=" + c.get("service-cidr"), "--allow-privileged", "--anonymous-auth=false",
+		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--client-ca-file=" + keys + "/client-ca.crt",
+		"--tls-cert-file=" + serving + ".crt", "--tls-private-key-file=" + serving + ".key",
+		"--etcd-servers=https://127.0.0.1:2379", "--etcd-cafile=" + keys + "/etcd/server-ca.crt", "--etcd-certfile=" + etcd + ".crt",
+		"--etcd-keyfile=" + etcd + ".key",
 		"--kubelet-client-certificate=" + toKubelet + ".crt", "--kubelet-client-key=" + toKubelet + ".key", "--kubelet-preferred-address-types=InternalIP",
-		"--service-account-issuer=https://kubernetes.default.svc.cluster.local", "--service-account-key-file=" + keys + "/service.key", "--service-account-signing-key-file=" + keys + "/service.key",
-		"--requestheader-client-ca-file=" + keys + "/request-header-ca.crt", "--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
+		"--service-account-issuer=https://kubernetes.default.svc.cluster.local", "--service-account-key-file=" + keys + "/service.key",
+		"--service-account-signing-key-file=" + keys + "/service.key",
+		"--requestheader-client-ca-file=" + keys + "/request-header-ca.crt", "--requestheader-username-headers=X-Remote-User",
+		"--requestheader-group-headers=X-Remote-Group",
 	}
 	if c.get("secrets-encryption") == "true" {
 		flags = append(flags, "--encryption-provider-config="+data+"/server/cred/encryption-config.json")
@@ -57,9 +64,11 @@ func startServer(c config) {
 	go supervise(c, pairAt(serving), pairAt(proxy))
 	login := kubeconfig(adminLogin, ownURL(c), read(keys+"/server-ca.crt"), pairAt(ensure("client-admin", "client-ca", "system:admin", "system:masters")))
 	succeed("", "kubectl", login, "get", "--raw=/readyz")
-	keep("kube-controller-manager", login, "--secure-port=0", "--allocate-node-cidrs", "--cluster-cidr="+c.get("cluster-cidr"), "--root-ca-file="+keys+"/server-ca.crt", "--service-account-private-key-file="+keys+"/service.key")
+	keep("kube-controller-manager", login, "--secure-port=0", "--allocate-node-cidrs", "--cluster-cidr="+c.get("cluster-cidr"),
+		"--root-ca-file="+keys+"/server-ca.crt", "--service-account-private-key-file="+keys+"/service.key")
 	keep("kube-scheduler", login, "--secure-port=0")
-	succeed(fmt.Sprintf(dnsObjects, serviceAddress(c.get("service-cidr"), 10), read(bin+"/COREDNS")), "kubectl", login, "apply", "--server-side", "--namespace=kube-system", "--filename=-")
+	succeed(fmt.Sprintf(dnsObjects, serviceAddress(c.get("service-cidr"), 10), read(bin+"/COREDNS")), "kubectl", login, "apply", "--server-side",
+		"--namespace=kube-system", "--filename=-")
 	deployTraefik(c, login)
 }
 
@@ -76,7 +85,8 @@ func supervise(c config, serving, proxy pair) {
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) {
 			http.Error(w, "apiserver not ready", http.StatusServiceUnavailable)
 		},
-		Transport: &http.Transport{MaxIdleConnsPerHost: 100, TLSClientConfig: &tls.Config{RootCAs: poolOf(read(keys + "/server-ca.crt")), Certificates: []tls.Certificate{proxy.parsed()}}},
+		Transport: &http.Transport{MaxIdleConnsPerHost: 100,
+			TLSClientConfig: &tls.Config{RootCAs: poolOf(read(keys + "/server-ca.crt")), Certificates: []tls.Certificate{proxy.parsed()}}},
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(&url.URL{Scheme: "https", Host: "127.0.0.1:6444"})
 			r.Out.Header["X-Remote-User"], r.Out.Header["X-Remote-Group"] = nil, nil
@@ -90,13 +100,15 @@ func supervise(c config, serving, proxy pair) {
 	paths.HandleFunc("/ping", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "pong") })
 	paths.HandleFunc("/cacerts", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, read(keys+"/server-ca.crt")) })
 	paths.HandleFunc("/v1-k3s/join", func(w http.ResponseWriter, r *http.Request) { admit(c, w, r) })
-	server := http.Server{Addr: ":" + c.get("https-listen-port"), Handler: paths, ReadHeaderTimeout: time.Minute, ErrorLog: api.ErrorLog, TLSConfig: &tls.Config{
-		Certificates: []tls.Certificate{serving.parsed()}, ClientCAs: poolOf(read(keys + "/client-ca.crt")), ClientAuth: tls.VerifyClientCertIfGiven,
-	}}
+	server := http.Server{Addr: ":" + c.get("https-listen-port"), Handler: paths, ReadHeaderTimeout: time.Minute, ErrorLog: api.ErrorLog,
+		TLSConfig: &tls.Config{
+			Certificates: []tls.Certificate{serving.parsed()}, ClientCAs: poolOf(read(keys + "/client-ca.crt")), ClientAuth: tls.VerifyClientCertIfGiven,
+		}}
 	must(server.ListenAndServeTLS("", ""))
 }
 
-const dnsObjects = `{apiVersion: v1, kind: Service, metadata: {name: kube-dns, labels: {k8s-app: kube-dns}}, spec: {clusterIP: %s, selector: {k8s-app: kube-dns}, ports: [{name: udp, port: 53, protocol: UDP}, {name: tcp, port: 53}]}}
+const dnsObjects = `{apiVersion: v1, kind: Service, metadata: {name: kube-dns, labels: {k8s-app: kube-dns}}, ` +
+	`spec: {clusterIP: %s, selector: {k8s-app: kube-dns}, ports: [{name: udp, port: 53, protocol: UDP}, {name: tcp, port: 53}]}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: coredns}, data: {Corefile: ".:53 {\n ready\n kubernetes cluster.local\n}\n"}}
 ---
@@ -118,5 +130,6 @@ spec:
       tolerations: [{key: node-role.kubernetes.io/control-plane}]
       volumes: [{name: config, configMap: {name: coredns}}]
       containers:
-        - {name: coredns, image: "%s", args: [-conf, /config/Corefile], volumeMounts: [{name: config, mountPath: /config}], readinessProbe: {httpGet: {path: /ready, port: 8181}, periodSeconds: 2}}
+        - {name: coredns, image: "%s", args: [-conf, /config/Corefile], volumeMounts: [{name: config, mountPath: /config}], ` +
+	`readinessProbe: {httpGet: {path: /ready, port: 8181}, periodSeconds: 2}}
 `

@@ -34,7 +34,8 @@ func main() {
 	link := must(netlink.LinkByName(os.Getenv("vip_interface")))
 	address := must(netlink.ParseAddr(cmp.Or(os.Getenv("address"), os.Getenv("vip_address")) + "/32"))
 	config := must(clientcmd.BuildConfigFromFlags("https://kubernetes:6443", "/etc/kubernetes/admin.conf"))
-	lock := must(resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, "kube-system", "plndr-cp-lock", resourcelock.ResourceLockConfig{Identity: must(os.Hostname())}, config, 10*time.Second))
+	lock := must(resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, "kube-system", "plndr-cp-lock",
+		resourcelock.ResourceLockConfig{Identity: must(os.Hostname())}, config, 10*time.Second))
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	leaderelection.RunOrDie(ctx, leaderelection.LeaderElectionConfig{
