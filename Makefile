@@ -34,7 +34,8 @@ simulate:
 	@CGO_ENABLED=0 go test -c -o bin/simulator ./test/simulator
 	@bin/simulator -histories 0 -test.timeout 60m
 
-mutants:
+# A violation shows something only if there is none without the mutant.
+mutants: simulate
 	@kit/need.sh go
 	@CGO_ENABLED=0 go run ./test/mutants
 

@@ -12,9 +12,10 @@ func (d *disruption) movesVIP() bool {
 	return d.Want.VIP != nil && d.effects.Has(operation.StopsAPIServer)
 }
 
-// handOverVIP needs a kubelet that runs, as only that can stop the VIP's pod.
+// handOverVIP needs a kubelet that runs, as only that can stop the VIP's pod. A host whose certificates have expired serves nothing.
 func (d *disruption) handOverVIP() []*operation.Operation {
-	if !d.movesVIP() || d.released || len(d.peers) == 0 || !d.host.Facts.Kubelet.Active || d.Now.APIIsDown() {
+	expired := d.Now.APIIsDown() && d.host.HasExpiredCertificate("", d.Want.Options.Now)
+	if !d.movesVIP() || d.released || len(d.peers) == 0 || !d.host.Facts.Kubelet.Active || expired {
 		return nil
 	}
 	handOver := operation.OnHost(d.host, "Hand the VIP over", d.Want.VIP.HandOver())

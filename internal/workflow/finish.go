@@ -15,7 +15,7 @@ import (
 func finishNodes(now state.Cluster, want desired.Cluster) op.Phase {
 	runsWorkloads := func(h *state.Host) bool { return want.Node(h).RunsWorkloads }
 	workloadNodes := want.Selected.Where(runsWorkloads)
-	others := label(want, want.Selected.Without(workloadNodes...)).Reaches(otherNodesLabelled)
+	others := label(now, want, want.Selected.Without(workloadNodes...)).Reaches(otherNodesLabelled)
 	if len(workloadNodes) == 0 {
 		others = others.Reaches(workloadNodesLabelled)
 	}
@@ -23,13 +23,14 @@ func finishNodes(now state.Cluster, want desired.Cluster) op.Phase {
 		op.InCluster("Remove the join tokens", want.Installer.Admission(nil).RemoveTokens).After(earlierWorkOn(want.Selected...)...),
 		op.AllAtOnce(want.Selected.Where((*state.Host).IsLinux), func(h *state.Host) op.Phase { return tidy(now, want, h).After(earlierWorkOn(h)...) }),
 		nudgeFirstPods(now, want),
-		label(want, workloadNodes).Reaches(workloadNodesLabelled),
+		label(now, want, workloadNodes).Reaches(workloadNodesLabelled),
 		others,
 		approveKubelets(want, nil, want.Selected, len(newHosts(want)) > 0).After(workloadNodesLabelled, otherNodesLabelled).Reaches(workloadNodesLabelled),
 	)
 }
 
-func label(want desired.Cluster, hosts state.Hosts) op.Phase {
+// label leaves out the control-plane hosts that join, which are labelled with that.
+func label(now state.Cluster, want desired.Cluster, hosts state.Hosts) op.Phase {
 	if len(hosts) == 0 {
 		return op.Phase{}
 	}
@@ -37,7 +38,8 @@ func label(want desired.Cluster, hosts state.Hosts) op.Phase {
 	if hosts.Any((*state.Host).IsWindows) {
 		kind = "other"
 	}
-	return op.InCluster("Label and taint the "+kind+" nodes", op.LabelsAndTaints(slicesx.Map(hosts, want.Node))).After(earlierWorkOn(hosts...)...)
+	nodes := slicesx.Map(hosts.Without(joiningControlPlane(now, want)...), want.Node)
+	return op.InCluster("Label and taint the "+kind+" nodes", op.LabelsAndTaints(nodes)).After(earlierWorkOn(hosts...)...)
 }
 
 // nudgeFirstPods runs beside all else. It goes by kube-proxy's pod, which comes first.

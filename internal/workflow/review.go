@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/slipway-k8s/slipway/internal/desired"
 	op "github.com/slipway-k8s/slipway/internal/operation"
@@ -88,6 +89,11 @@ func noteChange(graph *op.Graph) {
 	for _, full := range want.Full {
 		graph.Note("%s reserves no memory for its system yet: that takes %d MiB, and its pods' requests leave %d. Move some pods away and apply again.",
 			full.Name, full.Reserved>>20, full.Free>>20)
+	}
+	onHosts := len(want.Registries) > 0 || want.Proxy.HTTP+want.Proxy.HTTPS != "" || want.Kubernetes.Patches.Kubelet != ""
+	if adopted := members(want).Where(func(h *state.Host) bool { return h.Membership.Adopted }); onHosts && len(adopted) > 0 {
+		graph.Note("The runtime and kubelet of %s were adopted, and keep their own settings. The file's registries and proxy do not reach them, "+
+			"and its kubelet patch only with an upgrade.", strings.Join(adopted.Names(), ", "))
 	}
 	if move := now.Addons.NetworkMove; move != "" && !want.IsLimited() {
 		graph.Note("%s. Pod traffic between nodes will pause until each has restarted it.", move)

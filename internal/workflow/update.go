@@ -52,7 +52,8 @@ func storeConfig(want desired.Cluster) op.Phase {
 func updateControlPlane(now state.Cluster, want desired.Cluster) op.Phase {
 	nodes := op.OneByOne(memberControlPlane(want), func(h *state.Host) op.Phase { return updateNode(now, want, h) })
 	phase := op.Seq(reconfigureControlPlane(now, want), op.If(!want.Traits.EmbeddedControlPlane, nodes))
-	if len(drifted(want)) > 0 {
+	// Waiting for this means waiting for the control plane to grow too, which only new settings are worth.
+	if len(drifted(want)) > 0 || len(newControlPlane(want)) == 0 {
 		return phase.Reaches(controlPlaneUpdated)
 	}
 	return phase

@@ -74,7 +74,8 @@ hosts:
 		s.sh("cp2", `printf '#!/bin/sh\ncase "$*" in *disable*) exit 1;; esac; exec /bin/systemctl "$@"\n' >/usr/local/sbin/systemctl; `+
 			`chmod +x /usr/local/sbin/systemctl`)
 		s.contains(s.slipway(1, "apply", "--prune").String(), "cp2: Remove the etcd member done")
-		s.awaitOn("cp2", `journalctl --unit k3s | grep 'has been removed from etcd' || [ -s /var/log/k3s-refusals ]`)
+		s.awaitOn("cp2", `journalctl --unit k3s | grep 'has been removed from etcd' || [ -s /var/log/k3s-refusals ] ||
+			{ journalctl --unit k3s --lines 30; false; }`)
 		s.equal(s.sh("cp2", "rm /usr/local/sbin/systemctl; cat /var/log/k3s-refusals 2>/dev/null || true"), "")
 		s.slipway(0, "apply", "--prune")
 		s.equal(s.sh("cp2", "find /etc/systemd/system -name '*slipway*'"), "")

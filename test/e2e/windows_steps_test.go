@@ -33,8 +33,8 @@ func TestWindowsSteps(t *testing.T) {
 			& $standIns { $script:State = "$PWD"; function script:Use-System { "$args" >>calls } }
 			function Get-Process { 'containerd' }
 			try { `+script+` } catch { $_.Exception.Message }`)
-		return s.tool(s.folder, "env", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", "POWERSHELL_TELEMETRY_OPTOUT=1", 
-s.powerShell()+"/pwsh", "-NoProfile", "-File", "step.ps1", root)
+		return s.tool(s.folder, "env", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", "POWERSHELL_TELEMETRY_OPTOUT=1",
+			s.powerShell()+"/pwsh", "-NoProfile", "-File", "step.ps1", root)
 	}
 	for _, folder := range []string{"C:/k", "services"} {
 		s.check(os.MkdirAll(filepath.Join(s.folder, folder), 0o755))
@@ -69,6 +69,6 @@ func TestWindowsResetWithoutAPI(t *testing.T) {
 	s.sh("win1", windowsState+`echo '{"metadata": {"name": "left", "namespace": "default", "uid": "left"}}' >pod.json
 		systemctl stop kubelet; /opt/windows/linux/crictl --runtime-endpoint unix:///run/containerd/containerd.sock runp pod.json; touch plugin-needs-api`)
 	s.slipway(0, "reset")
-	s.equal(s.sh("win1", windowsState+"cat refusals; ls services; ls -d /etc/slipway /C:/k 2>/dev/null || true; ` +
-`ps -eo stat,comm | grep -v ^Z | grep pause || true"), "")
+	s.equal(s.sh("win1", windowsState+"cat refusals; ls services; ls -d /etc/slipway /C:/k 2>/dev/null || true; "+
+		"ps -eo stat,comm | grep -v ^Z | grep pause || true"), "")
 }

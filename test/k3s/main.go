@@ -125,13 +125,15 @@ func keep(args ...string) {
 	command.Stdout, command.Stderr, command.SysProcAttr = output, output, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	command.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
 	must(err)
+	earlier := len(read(output.Name()))
 	must(command.Start())
 	go func() {
-		err, said := command.Wait(), read(output.Name())
-		if said = said[max(0, len(said)-1500):]; args[0] == "etcd" && strings.Contains(said, "member has been permanently removed") {
+		err := command.Wait()
+		said := read(output.Name())[earlier:]
+		if args[0] == "etcd" && strings.Contains(said, "member has been permanently removed") {
 			write(etcdFolder+"/tombstone", "")
 		}
-		log.Fatalf("%s has ended with %v:\n%s", args[0], err, said)
+		log.Fatalf("%s has ended with %v:\n%s", args[0], err, said[max(0, len(said)-1500):])
 	}()
 }
 
