@@ -55,7 +55,7 @@ func (a *app) changeFlags(command *cobra.Command, verb string, wait time.Duratio
 }
 
 func (c *change) batchFlag(command *cobra.Command) {
-	command.Flags().IntVar(&c.request.Batch, "batch", 0, "how many workers take their turn together (default: a tenth of them)")
+	command.Flags().IntVar(&c.request.Batch, "batch", 0, "how many workers are updated together (default: a tenth of them)")
 }
 
 func (c *change) abandonFlag(command *cobra.Command) {

@@ -35,7 +35,7 @@ func (a *app) enrollCommand() *cobra.Command {
 			"  slipway hosts enroll --label type=worker --bundle bundle.tar w1=ubuntu@192.168.64.21",
 	}
 	e := &enroll.Enrolment{Settings: agent.Settings{APIVersion: agent.Format}, Secrets: a.secrets}
-	output, login, flags := outputFlag(command), managementFlags(command), command.Flags()
+	output, kubeconfig, flags := outputFlag(command), managementFlags(command), command.Flags()
 	flags.StringVarP(&e.Namespace, "namespace", "n", "", "the namespace of the hosts, and of the clusters that may take them (default: the context's)")
 	flags.StringToStringVar(&e.Settings.Labels, "label", nil, "a label of the hosts, as key=value")
 	flags.StringVar(&e.Settings.Server, "server", "", "the URL at which hosts reach the management cluster (default: the kubeconfig's)")
@@ -52,7 +52,7 @@ func (a *app) enrollCommand() *cobra.Command {
 		if err != nil {
 			return usageError{err}
 		}
-		if err := a.prepare(e, login); err != nil {
+		if err := a.prepare(e, kubeconfig); err != nil {
 			return err
 		}
 		results, err := e.Run(command.Context(), targets)
@@ -72,7 +72,7 @@ func (a *app) reconnectCommand() *cobra.Command {
 		Example: "  slipway hosts reconnect --kubeconfig new   # after 'clusterctl move --to-kubeconfig new'",
 	}
 	e := &enroll.Enrolment{Secrets: a.secrets}
-	output, login := outputFlag(command), managementFlags(command)
+	output, kubeconfig := outputFlag(command), managementFlags(command)
 	command.Flags().StringVarP(&e.Namespace, "namespace", "n", "", "the namespace of the hosts (default: the context's)")
 	command.Flags().StringVar(&e.Settings.Server, "server", "", "the URL at which hosts reach the management cluster (default: the kubeconfig's)")
 	command.RunE = operation(func(command *cobra.Command, args []string) error {
@@ -80,7 +80,7 @@ func (a *app) reconnectCommand() *cobra.Command {
 		if err != nil {
 			return usageError{err}
 		}
-		if err := a.prepare(e, login); err != nil {
+		if err := a.prepare(e, kubeconfig); err != nil {
 			return err
 		}
 		results, err := e.Reconnect(command.Context(), targets)
@@ -144,7 +144,7 @@ func tidySettings(settings *agent.Settings) error {
 }
 
 // prepare opens all that an enrolment needs of this machine.
-func (a *app) prepare(e *enroll.Enrolment, login *management) error {
+func (a *app) prepare(e *enroll.Enrolment, kubeconfig *management) error {
 	for _, path := range e.Bundles {
 		bundle, err := artifact.OpenBundle(path)
 		if err != nil {
@@ -153,7 +153,7 @@ func (a *app) prepare(e *enroll.Enrolment, login *management) error {
 		_ = bundle.Close() // it was only read
 	}
 	kube.LogTo(a.log)
-	config, namespace, err := login.open()
+	config, namespace, err := kubeconfig.open()
 	if err != nil {
 		return err
 	}

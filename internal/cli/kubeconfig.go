@@ -71,7 +71,7 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 			if grant.Until = time.Now().Add(life.Duration); grant.User == "" {
 				config, err = site.Kubeconfig(ctx)
 			} else if config, binding, err = site.Grant(ctx, grant); err == nil {
-				fmt.Fprintf(a.stderr, "It ends at %s UTC. To end it sooner: kubectl delete %s\n", grant.Until.UTC().Format(time.DateTime), binding)
+				fmt.Fprintf(a.stderr, "It expires at %s UTC. To revoke it sooner: kubectl delete %s\n", grant.Until.UTC().Format(time.DateTime), binding)
 			}
 			if err != nil {
 				return err

@@ -58,13 +58,13 @@ func (a *app) managerCommand() *cobra.Command {
 		Example: "  slipway manager --kubeconfig management.yaml   # 'clusterctl init' runs it in a pod",
 	}
 	var options manager.Options
-	login := managementFlags(command)
+	kubeconfig := managementFlags(command)
 	command.Flags().StringVar(&options.Namespace, "namespace", "", "the only namespace to watch (default: all)")
 	command.Flags().BoolVar(&options.LeaderElect, "leader-elect", false, "work only while holding a Lease, for several copies in pods")
 	command.Flags().StringVar(&options.HealthAddress, "health-addr", "", "where to serve /healthz (default: nowhere)")
 	command.RunE = operation(func(command *cobra.Command, _ []string) error {
 		a.daemonLog()
-		config, _, err := login.open()
+		config, _, err := kubeconfig.open()
 		if err != nil {
 			return err
 		}

@@ -31,10 +31,10 @@ type Outside struct {
 // Doctor is Site.Doctor with no file and no SSH.
 func (o Outside) Doctor(ctx context.Context) (Diagnosis, error) {
 	site := rules.Site{Input: rules.Input{File: new(spec.File), Now: o.Now}, Cluster: model.New(new(spec.Cluster), spec.Version{}, nil)}
-	site.Found = rules.OnCertificate(facts.CertificateOf("the kubeconfig's own certificate", o.API.Login()), o.Now)
+	site.Found = rules.OnCertificate(facts.CertificateOf("the kubeconfig's own certificate", o.API.Certificate()), o.Now)
 	live, err := facts.SurveyCluster(ctx, o.API.Reader, parts.RangeFinders())
 	if apierrors.IsUnauthorized(err) && !site.Found.HasError() {
-		return Diagnosis{}, fmt.Errorf("%s does not accept the kubeconfig's login; get a new one", o.API.Server())
+		return Diagnosis{}, fmt.Errorf("%s does not accept the kubeconfig's credentials; get a new one", o.API.Server())
 	}
 	if err != nil {
 		site.Found = append(site.Found, rules.OnSilentAPI(o.API.Server(), err, o.Now))

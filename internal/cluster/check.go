@@ -85,9 +85,9 @@ func (s *Site) skippedWithoutVersion(ctx context.Context, cluster model.Cluster,
 }
 
 // judgeHosts is the check that comes before a plan.
-func (s *Site) judgeHosts(ctx context.Context, cluster *model.Cluster, request Request, planes []rules.DownPlane, found ...rules.Finding) rules.Report {
+func (s *Site) judgeHosts(ctx context.Context, cluster *model.Cluster, request Request, planes []rules.DownAPIServer, found ...rules.Finding) rules.Report {
 	site := rules.Site{
-		Input: rules.Input{File: s.file, Objects: request.Objects, Now: request.Now}, Cluster: cluster, Planes: planes, Found: found, Mending: true,
+		Input: rules.Input{File: s.file, Objects: request.Objects, Now: request.Now}, Cluster: cluster, DownAPIServers: planes, Found: found, Applying: true,
 	}
 	if s.file.Kubernetes.Version.IsZero() && !cluster.Version.IsZero() {
 		site.Found = append(site.Found, rules.OnVersion(s.file, cluster.Version, request.Now)...)

@@ -38,7 +38,7 @@ func (s *Site) Doctor(ctx context.Context, request Request, onFiles ...rules.Fin
 	planes := s.now.Hosts.Where((*state.Host).IsControlPlane).Where((*state.Host).IsNode)
 	var surveyErr error
 	live := sync.OnceValue(func() (live *facts.Cluster) {
-		if site.Planes = s.hosts.DownAPIServers(ctx, planes); s.hosts.API() != nil {
+		if site.DownAPIServers = s.hosts.DownAPIServers(ctx, planes); s.hosts.API() != nil {
 			live, surveyErr = facts.SurveyCluster(ctx, s.hosts.API(), parts.RangeFinders())
 		}
 		return live
@@ -101,7 +101,7 @@ func doubted(site rules.Site) (names []string) {
 			names = append(names, host.Name)
 		}
 	}
-	for _, plane := range site.Planes {
+	for _, plane := range site.DownAPIServers {
 		names = append(names, plane.Host)
 	}
 	for _, finding := range site.Found {

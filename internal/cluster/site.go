@@ -48,7 +48,7 @@ func (s *Site) useCluster(ctx context.Context) (err error) {
 	return err
 }
 
-// observeOwnership takes out of the file what an adopted cluster has from other hands, and gives a note for each. It needs the Nodes.
+// observeOwnership takes out of the file what an adopted cluster has from another tool, and gives a note for each. It needs the Nodes.
 func (s *Site) observeOwnership(ctx context.Context) (notes []string, err error) {
 	if s.now, err = s.hosts.Ownership(ctx, s.now); err != nil {
 		return nil, err

@@ -82,8 +82,8 @@ func (s *Site) Status(ctx context.Context, manifests []manifest.Object) (Status,
 		Managed: s.now.IsManaged(), OutsideEtcd: s.now.Outline.OutsideEtcd,
 	}
 	var etcdErr error
-	together(func() { site.EtcdStatus, etcdErr = s.hosts.EtcdStatus(ctx, s.now) }, func() { site.Planes = s.hosts.DownAPIServers(ctx, members) })
-	s.addHosts(&status, members, site.Planes)
+	together(func() { site.EtcdStatus, etcdErr = s.hosts.EtcdStatus(ctx, s.now) }, func() { site.DownAPIServers = s.hosts.DownAPIServers(ctx, members) })
+	s.addHosts(&status, members, site.DownAPIServers)
 	if s.hosts.API() != nil {
 		if etcdErr != nil {
 			status.problem("Whether etcd takes writes is not known: %v", etcdErr)
@@ -109,14 +109,14 @@ func problemOf(finding rules.Finding) string {
 	return text
 }
 
-func (s *Site) addHosts(status *Status, members state.Hosts, down []rules.DownPlane) {
+func (s *Site) addHosts(status *Status, members state.Hosts, down []rules.DownAPIServer) {
 	holders := 0
 	for _, h := range s.now.Hosts {
 		node := NodeStatus{Name: h.Name, Address: h.Address.String(), Role: h.Role, Maintenance: h.Maintenance, API: slices.Contains(members, h)}
 		if node.HoldsVIP = h.Holds(s.file.ControlPlane.VIPAddress); node.HoldsVIP {
 			holders++
 		}
-		if at := slices.IndexFunc(down, func(plane rules.DownPlane) bool { return plane.Host == h.Name }); at >= 0 {
+		if at := slices.IndexFunc(down, func(plane rules.DownAPIServer) bool { return plane.Host == h.Name }); at >= 0 {
 			node.API = false
 			status.problem("the API on %s does not work: %s", h.Name, down[at].Error)
 		}

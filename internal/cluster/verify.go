@@ -23,7 +23,7 @@ func (s *Site) Verify(ctx context.Context, image string) (verify.Report, error) 
 			return verify.Report{}, err
 		}
 	}
-	// What an adopted cluster has from other hands need not be as the file says.
+	// What an adopted cluster has from another tool need not be as the file says.
 	if s.now.Outline.Adopted && s.now.Addons.Present == nil {
 		var err error
 		if s.now, err = s.hosts.Nodes(ctx, s.now); err == nil {

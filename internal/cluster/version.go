@@ -38,7 +38,7 @@ func (s *Site) versionToApply(supplier artifact.Supplier) (spec.Version, error) 
 	return supplier.Kubernetes(releaseOf(s.file), s.file.Kubernetes.Version)
 }
 
-// pinKubernetes takes the newest member's release, so that an upgrade that was cut short goes on, or else the supplier's.
+// pinKubernetes takes the newest member's release, so that an upgrade that was interrupted goes on, or else the supplier's.
 func (s *Site) pinKubernetes(supplier artifact.Supplier) (err error) {
 	switch version := &s.file.Kubernetes.Version; {
 	case !version.MinorOnly:

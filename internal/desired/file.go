@@ -30,7 +30,7 @@ func File(now state.Cluster, written *spec.File) *spec.File {
 	return &file
 }
 
-// claimable is something that the file describes, and that an adopted cluster may have from other hands.
+// claimable is something that the file describes, and that an adopted cluster may have from another tool.
 type claimable struct {
 	part  spec.Part
 	title string
@@ -60,7 +60,7 @@ func claimables(file *spec.Cluster) (list []claimable) {
 	return list
 }
 
-// WithoutUnclaimed takes out of the file what an adopted cluster has from other hands, unless the file claims it. It gives a note for each.
+// WithoutUnclaimed takes out of the file what an adopted cluster has from another tool, unless the file claims it. It gives a note for each.
 func WithoutUnclaimed(now state.Cluster, written *spec.File) (_ *spec.File, notes []string, _ error) {
 	if !now.Outline.Adopted {
 		return written, nil, nil
@@ -76,7 +76,7 @@ func WithoutUnclaimed(now state.Cluster, written *spec.File) (_ *spec.File, note
 		case own || !now.Addons.Present[c.part] && !packaged:
 		case !slices.Contains(file.Claim, c.part):
 			c.drop(&file.Cluster)
-			const note = "The cluster has %s from other hands, which stays yours. To have Slipway run it, add %s to claim."
+			const note = "The cluster has %s that Slipway did not install, which stays yours. To have Slipway run it, add %s to claim."
 			notes = append(notes, fmt.Sprintf(note, c.title, c.part))
 		case packaged:
 			return nil, nil, refuse(fmt.Sprintf("%s itself runs %s, which would fight Slipway's.", file.Kubernetes.Distribution, c.title),

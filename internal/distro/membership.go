@@ -50,9 +50,9 @@ type Membership struct {
 	ResetByHand bool
 }
 
-// HoldsCluster reports whether CA is that of a cluster. What an unfinished founder holds has never been one.
+// HoldsCluster reports whether CA is that of a cluster. What an unfinished init has left has never been one.
 func (m Membership) HoldsCluster() bool {
-	return m.CA != "" && (m.State == Member || m.State == Unfinished && !m.Record.Founder)
+	return m.CA != "" && (m.State == Member || m.State == Unfinished && !m.Record.RanInit)
 }
 
 // RecordFormat is the version of Record.
@@ -67,8 +67,8 @@ type Record struct {
 	Node         string            `json:"node"`
 	Address      netip.Addr        `json:"address"`
 	Role         spec.Role         `json:"role"`
-	// Founder is true on the host that made the cluster. It matters only while that is unfinished.
-	Founder bool `json:"founder,omitempty"`
+	// RanInit is true on the host that made the cluster. It matters only while that is unfinished.
+	RanInit bool `json:"founder,omitempty"`
 	// Adopted is true on a host that another tool made a node.
 	Adopted bool `json:"adopted,omitempty"`
 	// Settings is on control-plane hosts only. Changing is true while the host, or the cluster, may have others.

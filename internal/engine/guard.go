@@ -90,5 +90,5 @@ func (d *disruption) add(phase operation.Phase, own hooks) []*operation.Operatio
 }
 
 func (d *disruption) laterHostsServe(err error) error {
-	return fmt.Errorf("%w\nThe hosts after %s have not had their turn, and serve as before. Mend %[2]s, or put the file back as it was", err, d.host.Name)
+	return fmt.Errorf("%w\nThe hosts after %s have not been changed, and serve as before. Fix %[2]s, or put the file back as it was", err, d.host.Name)
 }

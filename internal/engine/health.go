@@ -39,7 +39,7 @@ func (d *disruption) checkHealth(ctx context.Context) error {
 			return fmt.Errorf("its kubelet still reports %s", running)
 		}
 	}
-	// What a node lacked before the run, such as a pod network, may be what a later step mends.
+	// What a node lacked before the run, such as a pod network, may be what a later step fixes.
 	if !state.IsReady(d.Now.Node(d.host.Name)) && health.Node.Annotations[kube.Cordoned] == "" && !d.host.Membership.Record.Changing {
 		return nil
 	}

@@ -14,7 +14,7 @@ type Member struct {
 	Learner bool
 	// Healthy is known only from Health.
 	Healthy bool
-	// endpoints are where it serves clients. An etcd from other hands may have names there, and no address for its peers.
+	// endpoints are where it serves clients. An etcd from another tool may have names there, and no address for its peers.
 	endpoints []string
 }
 

@@ -72,7 +72,7 @@ func (s *survey) readEvidence(ctx context.Context) {
 	s.unread(Logs, err)
 }
 
-// readWarnings takes each pod's latest only, as an earlier fault may be mended.
+// readWarnings takes each pod's latest only, as an earlier fault may be fixed.
 func (s *survey) readWarnings(ctx context.Context, pods map[types.UID]*corev1.Pod) error {
 	var events corev1.EventList
 	err := s.api.List(ctx, &events, client.MatchingFields{"type": corev1.EventTypeWarning, "involvedObject.kind": "Pod"})

@@ -98,7 +98,7 @@ func (s *survey) unread(kind string, err error) {
 // WhyNot is a short reason for a request that failed.
 func WhyNot(err error) string {
 	if apierrors.IsForbidden(err) || strings.Contains(err.Error(), "is forbidden") {
-		return "this login lacks the right"
+		return "this kubeconfig lacks the right"
 	}
 	return err.Error()
 }

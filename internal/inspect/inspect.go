@@ -119,9 +119,9 @@ func (h *Host) addCertificates(ctx context.Context, machine host.Reader) error {
 		}
 	}
 	for i, config := range h.Certificates {
-		if login := h.certificate(config.From); login.Path != "" {
-			login.Path, login.Server, login.From = config.Path, config.Server, config.From
-			h.Certificates[i] = login
+		if certificate := h.certificate(config.From); certificate.Path != "" {
+			certificate.Path, certificate.Server, certificate.From = config.Path, config.Server, config.From
+			h.Certificates[i] = certificate
 		}
 	}
 	slices.SortFunc(h.Certificates, func(a, b facts.Certificate) int { return strings.Compare(a.Path, b.Path) })

@@ -120,8 +120,8 @@ func (c *Client) Server() string { return c.config.Host }
 // Config is for a library that makes clients of its own.
 func (c *Client) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
-// Login is the client's own certificate, in PEM. It is empty for one that logs in another way.
-func (c *Client) Login() []byte { return c.config.CertData }
+// Certificate is the client's own, in PEM. It is empty for one that logs in another way.
+func (c *Client) Certificate() []byte { return c.config.CertData }
 
 // Via is the same client at another host:port, whose name the server's certificate must then have.
 func (c *Client) Via(endpoint string, dial func(ctx context.Context, address string) (net.Conn, error)) (*Client, error) {
@@ -214,7 +214,7 @@ func bodyOf(ctx context.Context, request *rest.Request) ([]byte, error) {
 // CA is the cluster's certificate authority, in PEM.
 func (c *Client) CA() []byte { return c.config.CAData }
 
-// MayProbe reports whether the login has the rights to start pods in a namespace of their own, and to run commands in them.
+// MayProbe reports whether the client has the rights to start pods in a namespace of their own, and to run commands in them.
 func (c *Client) MayProbe(ctx context.Context, namespace string) (bool, error) {
 	for _, right := range []authorizationv1.ResourceAttributes{
 		{Verb: "create", Resource: "namespaces"}, {Verb: "delete", Resource: "namespaces"},

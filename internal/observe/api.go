@@ -139,12 +139,12 @@ func (s *Site) RequireAPI(ctx context.Context, now state.Cluster, members state.
 	}
 	return now, rules.Refuse(rules.At(s.file, rules.Error, "api-unreachable", "controlPlane",
 		fmt.Sprintf("No API server works %v\nOn %s: %s", err, first, s.Explain(ctx, members[0])),
-		"Start the control-plane hosts that are down: etcd needs more than half of them. Else mend what the log names."))
+		"Start the control-plane hosts that are down: etcd needs more than half of them. Else fix what the log names."))
 }
 
 // DownAPIServers tries each host's own API server once, and says why those that do not work do not. The run uses the first that works.
-func (s *Site) DownAPIServers(ctx context.Context, hosts state.Hosts) []rules.DownPlane {
-	found := make([]rules.DownPlane, len(hosts))
+func (s *Site) DownAPIServers(ctx context.Context, hosts state.Hosts) []rules.DownAPIServer {
+	found := make([]rules.DownAPIServer, len(hosts))
 	var running sync.WaitGroup
 	for i, h := range hosts {
 		running.Go(func() {
@@ -158,10 +158,10 @@ func (s *Site) DownAPIServers(ctx context.Context, hosts state.Hosts) []rules.Do
 				return
 			}
 			answers, _ := s.Reader(h).Look(ctx, host.AskServiceAddresses) // without them, that cause is not named
-			found[i] = rules.DownPlane{Host: h.Name, Error: err.Error(), Evidence: s.Explain(ctx, h), ServiceRules: answers[host.AskServiceAddresses]}
+			found[i] = rules.DownAPIServer{Host: h.Name, Error: err.Error(), Evidence: s.Explain(ctx, h), ServiceRules: answers[host.AskServiceAddresses]}
 			found[i].Stacked, found[i].HasManifest = s.Distribution.Plane(ctx, s.Reader(h))
 		})
 	}
 	running.Wait()
-	return slices.DeleteFunc(found, func(down rules.DownPlane) bool { return down.Host == "" })
+	return slices.DeleteFunc(found, func(down rules.DownAPIServer) bool { return down.Host == "" })
 }

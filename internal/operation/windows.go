@@ -49,12 +49,12 @@ func (e Env) reconnecting(ctx context.Context, work func(context.Context) error)
 // WindowsDaemon is a service of a Windows node that has credentials of its own for the API.
 type WindowsDaemon struct {
 	Daemon      windows.Daemon
-	Credentials kube.NodeLogin
+	Credentials kube.NodeToken
 	Endpoint    spec.Endpoint
 }
 
 func (d WindowsDaemon) using(api *kube.Reader) Reconnecting {
-	d.Daemon.Login = func(ctx context.Context) (string, error) {
+	d.Daemon.Kubeconfig = func(ctx context.Context) (string, error) {
 		return d.Credentials.Kubeconfig(ctx, api, d.Endpoint.String())
 	}
 	return Reconnecting{d.Daemon}

@@ -49,7 +49,7 @@ func certExpiring(s Site, n model.Node) verdict {
 func certMissingName(s Site, n model.Node) verdict {
 	name := s.Cluster.ControlPlane.Endpoint.Host
 	for _, certificate := range n.Facts.Certificates {
-		if n.Joined && !s.Mending && strings.HasSuffix(certificate.Path, "/apiserver.crt") && !certificate.Covers(name) {
+		if n.Joined && !s.Applying && strings.HasSuffix(certificate.Path, "/apiserver.crt") && !certificate.Covers(name) {
 			return fault(nameFix, "the API server's certificate lacks the endpoint %s", name)
 		}
 	}

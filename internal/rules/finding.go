@@ -36,8 +36,8 @@ type Finding struct {
 	Fix     string   `json:"fix,omitempty"`
 	// Command does the fix: as root on each of Hosts, or anywhere if it starts with kubectl.
 	Command string `json:"command,omitempty"`
-	// Mended is true when apply does the fix.
-	Mended bool `json:"mendedByApply,omitempty"`
+	// FixedByApply is true when apply does the fix.
+	FixedByApply bool `json:"mendedByApply,omitempty"`
 	// Symptoms are what follows from the fault.
 	Symptoms []string `json:"symptoms,omitempty"`
 

@@ -184,7 +184,7 @@ func podRangeStale(s Site) (findings Findings) {
 		case isStale:
 			message = fmt.Sprintf("%s has a new Node with the pod range %s. Its %s still has %s, so new pods there get no network.",
 				n.Name, block, stale.Interface, stale.Prefix)
-		// A flannel from other hands may keep its leases in etcd.
+		// A flannel from another tool may keep its leases in etcd.
 		case own && n.Facts.FlannelOutlived(s.Cluster.Network.PodCIDR, node):
 			message = n.Name + " has a new Node that flannel has not announced, so the other nodes have no route to its pods."
 		default:
@@ -217,7 +217,7 @@ func controllersDown(s Site) (findings Findings) {
 			continue
 		}
 		finding := place{subject: "kube-" + name}.finding(Error, "controller-down", "No kube-"+name+" runs, so workloads get no new pods.",
-			fmt.Sprintf("On the control-plane hosts, mend what its log names. Put back a missing /etc/kubernetes/manifests/kube-%s.yaml.", name))
+			fmt.Sprintf("On the control-plane hosts, fix what its log names. Put back a missing /etc/kubernetes/manifests/kube-%s.yaml.", name))
 		for _, pod := range pods {
 			finding.stops = append(finding.stops, facts.WorkloadOf(pod))
 		}

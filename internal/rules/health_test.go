@@ -137,7 +137,7 @@ func TestOnlyAMemberWithNoDataIsGivenUp(t *testing.T) {
 	for _, hasData := range []bool{true, false} {
 		s := managedSite()
 		s.Cluster.Nodes[1].Facts.Kubelet.Active = true
-		s.Live.Etcd[1].Healthy, s.Planes = false, []DownPlane{{Host: "n1", HasManifest: true, Stacked: hasData}}
+		s.Live.Etcd[1].Healthy, s.DownAPIServers = false, []DownAPIServer{{Host: "n1", HasManifest: true, Stacked: hasData}}
 		findings := OnSite(s).Findings
 		expectOnly(t, findings, "error etcd-member-dead: n1")
 		fix := fmt.Sprint(findings)
@@ -155,7 +155,7 @@ func TestAStalePodRangeIsNoFirewallBeforeAPlan(t *testing.T) {
 		own.Addresses = append(own.Addresses, facts.Address{Interface: "cni0", Prefix: netip.MustParsePrefix("10.0.3.1/24")})
 		tunnel := model.Port{Protocol: "udp", Number: 8472, Tunnel: true}
 		s.Cluster.Ports, s.Traffic.Blocked = []model.Port{tunnel}, []facts.Blocked{{Pair: facts.Pair{From: "n0", To: "n3"}, Port: tunnel.String()}}
-		s.KnownNodes, s.Live, s.Mending = map[string]*corev1.Node{"n0": s.Live.Nodes()[0], "n3": node}, nil, true
+		s.KnownNodes, s.Live, s.Applying = map[string]*corev1.Node{"n0": s.Live.Nodes()[0], "n3": node}, nil, true
 		if findings := OnSite(s).Findings; findings.HasError() != blamed {
 			t.Errorf("with the range %s: %+v", block, findings)
 		}

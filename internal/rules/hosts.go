@@ -11,8 +11,8 @@ import (
 type verdict struct {
 	// says completes "On cp1, ...".
 	says, fix, command string
-	// warning lowers it from an error. mended is true when apply does the fix.
-	warning, mended bool
+	// warning lowers it from an error. byApply is true when apply does the fix.
+	warning, byApply bool
 }
 
 func fault(fix, format string, args ...any) verdict {
@@ -24,8 +24,8 @@ func (v verdict) by(command string) verdict {
 	return v
 }
 
-func (v verdict) mendable() verdict {
-	v.mended = true
+func (v verdict) fixedByApply() verdict {
+	v.byApply = true
 	return v
 }
 
@@ -89,8 +89,8 @@ func (s Site) judgeHosts(list []hostRule, windows bool) (findings Findings) {
 		}
 		for v, names := range hosts.all {
 			finding := s.onHost(names, Error, rule.name, fmt.Sprintf("On %s, %s.", some(names, 6), v.says), v.fix)
-			if finding.Command = v.command; v.mended {
-				finding = s.mended(finding, v.joined)
+			if finding.Command = v.command; v.byApply {
+				finding = s.fixedByApply(finding, v.joined)
 			}
 			if v.warning && finding.Severity == Error {
 				finding.Severity = Warning

@@ -56,7 +56,7 @@ func TestHostRules(t *testing.T) {
 		"error resources-low: 10 of its 1000":     func(_ *Site, n *model.Node) { n.Facts.Disks[0].Inodes, n.Facts.Disks[0].FreeInodes = 1000, 10 },
 		"error cgroup-v1: 1.36.4":                 func(_ *Site, n *model.Node) { n.Facts.CgroupV2 = false },
 		"error swap-enabled: /dev/zram0":          func(_ *Site, n *model.Node) { n.Facts.Swap = []string{"/dev/zram0"} },
-		"warning swap-enabled: /dev/sda2":         func(s *Site, n *model.Node) { n.Facts.Swap, s.Mending = []string{"/dev/sda2"}, true },
+		"warning swap-enabled: /dev/sda2":         func(s *Site, n *model.Node) { n.Facts.Swap, s.Applying = []string{"/dev/sda2"}, true },
 		"info swap-enabled: /dev/sda3":            func(_ *Site, n *model.Node) { blank(n); n.Facts.Swap = []string{"/dev/sda3"} },
 		"warning swap-enabled: the unit a.swap":   func(_ *Site, n *model.Node) { n.Facts.SwapAtBoot = []string{"the unit a.swap"} },
 		"error kernel-feature-missing: Raspberry": func(_ *Site, n *model.Node) { n.Facts.Features = map[string]facts.Feature{"memory": facts.Missing} },
@@ -109,17 +109,17 @@ func TestHostRules(t *testing.T) {
 			n.Facts.Firewall.Name, s.Traffic.Blocked = "ufw", []facts.Blocked{{Pair: facts.Pair{From: "cp1", To: "cp2"}, Port: "TCP port 6443"}}
 		},
 		"error api-unreachable: has taken the host's own address": func(s *Site, _ *model.Node) {
-			s.Planes = []DownPlane{
+			s.DownAPIServers = []DownAPIServer{
 				{Host: "cp2", HasManifest: true, ServiceRules: `-A KUBE-SERVICES -d 10.0.0.12/32 -p tcp -m comment --comment "a/b loadbalancer IP"`},
 			}
 		},
 		"error etcd-member-dead: lost its quorum": func(s *Site, _ *model.Node) {
-			s.Planes = []DownPlane{
+			s.DownAPIServers = []DownAPIServer{
 				{Host: "cp1", HasManifest: true}, {Host: "cp2", HasManifest: true, Stacked: true}, {Host: "cp3", HasManifest: true, Stacked: true},
 			}
 		},
 		"error swap-enabled: api-unreachable: The API server on cp2 is down: the kubelet does not run": func(s *Site, n *model.Node) {
-			n.Facts.Swap, n.Facts.Kubelet.Active, s.Planes = []string{"/swap"}, false, []DownPlane{{Host: "cp2", Stacked: true}}
+			n.Facts.Swap, n.Facts.Kubelet.Active, s.DownAPIServers = []string{"/swap"}, false, []DownAPIServer{{Host: "cp2", Stacked: true}}
 		},
 		"info cgroup-v1: (waived)": func(s *Site, n *model.Node) { n.Facts.CgroupV2, s.Waive = false, []string{"cgroup-v1"} },
 	} {
@@ -157,7 +157,7 @@ func TestCatalogPutsCausesFirst(t *testing.T) {
 
 func TestSwapThatTheFileKeepsIsNoFault(t *testing.T) {
 	s := healthySite(t)
-	s.Cluster.Kubernetes.Patches.Kubelet, s.Mending, s.Cluster.Nodes[1].Facts.Swap = "failSwapOn: false", true, []string{"/dev/sda2"}
+	s.Cluster.Kubernetes.Patches.Kubelet, s.Applying, s.Cluster.Nodes[1].Facts.Swap = "failSwapOn: false", true, []string{"/dev/sda2"}
 	if findings := OnSite(s).Findings; len(findings) > 0 {
 		t.Errorf("got %v", findings)
 	}

@@ -72,7 +72,7 @@ func networkManagerInterferes(_ Site, n model.Node) verdict {
 	}
 	return fault("Tell it to leave them alone.", "NetworkManager may take over the pod network's interfaces").
 		by(fmt.Sprintf(`printf '[keyfile]\n%s\n' >/etc/NetworkManager/conf.d/kubernetes.conf && systemctl reload NetworkManager`,
-			model.UnmanagedDevices())).mendable().mild()
+			model.UnmanagedDevices())).fixedByApply().mild()
 }
 
 const resolverFix = "Set the kubelet's resolvConf to a file with the real name servers, restart it, then restart CoreDNS."
@@ -83,5 +83,5 @@ func resolverLoop(_ Site, n model.Node) verdict {
 	if !loop.IsValid() || !n.Joined && n.Facts.ResolvConf() != facts.OwnResolvConf {
 		return verdict{}
 	}
-	return fault(resolverFix, "pods would take the name server %s from %s, so CoreDNS would forward to itself", loop, n.Facts.KubeletResolver()).mendable()
+	return fault(resolverFix, "pods would take the name server %s from %s, so CoreDNS would forward to itself", loop, n.Facts.KubeletResolver()).fixedByApply()
 }

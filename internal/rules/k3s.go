@@ -13,7 +13,7 @@ func passwordRejected(_ Site, n model.Node) verdict {
 		return verdict{}
 	}
 	return fault("If no other machine has that name, delete the Secret "+n.Name+".node-password.k3s in kube-system.",
-		"k3s is kept out of the cluster, which knows another password for the node's name").mendable()
+		"k3s is kept out of the cluster, which knows another password for the node's name").fixedByApply()
 }
 
 func twoLoadBalancers(s Site) Findings {

@@ -45,7 +45,7 @@ func OnIdentity(file *spec.File, held []distro.Membership) (findings Findings) {
 		case held[i].State == distro.Foreign:
 			findings = append(findings, At(file, Error, leftover, subject,
 				fmt.Sprintf("%s holds a Kubernetes that Slipway did not make: %s.", host.Name, some(held[i].Traces, 3)), wipeFix))
-		case record.Cluster != file.Name && (held[i].State == distro.Member || !record.Founder):
+		case record.Cluster != file.Name && (held[i].State == distro.Member || !record.RanInit):
 			findings = append(findings, At(file, Error, leftover, subject,
 				fmt.Sprintf("%s belongs to the cluster %q.", host.Name, record.Cluster), nameChangeFix))
 		case held[i].State == distro.Member && (record.Node != host.Name || record.Address != host.Address || record.Role != host.Role):

@@ -19,7 +19,7 @@ func TestBlankHostsNeverOutvoteData(t *testing.T) {
 		'o': func(m *distro.Membership) { m.Record.Cluster = "other" },
 		'r': func(m *distro.Membership) { m.Record.Node = "renamed" },
 		'j': func(m *distro.Membership) { m.State = distro.Unfinished },
-		'f': func(m *distro.Membership) { m.State, m.Record.Founder = distro.Unfinished, true },
+		'f': func(m *distro.Membership) { m.State, m.Record.RanInit = distro.Unfinished, true },
 		'x': func(m *distro.Membership) {
 			*m = distro.Membership{State: distro.Foreign, Traces: []string{"/var/lib/etcd/member"}}
 		},

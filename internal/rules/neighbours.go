@@ -115,7 +115,7 @@ func vipAnswered(s Site) Findings {
 			return report(fix, "%s has the VIP %s as an address of its own.", n.Name, vip)
 		}
 	}
-	if len(names) > 1 && !s.Mending {
+	if len(names) > 1 && !s.Applying {
 		return report("Let VRRP (IP protocol 112) pass between the control-plane hosts, and remove the address where it was set by hand.",
 			"%s all hold the VIP %s at once.", some(names, 5), vip)
 	}

@@ -19,15 +19,15 @@ var knownSigns = []struct {
 	least int
 }{
 	{"cni-missing", Error, regexp.MustCompile(`cni plugin not initialized|[Nn]o CNI configuration file`), "no pod network is installed",
-		"Install a pod network, or mend its DaemonSet. On a cluster of Slipway's, set network.cni and run apply.", 1},
+		"Install a pod network, or fix its DaemonSet. On a cluster of Slipway's, set network.cni and run apply.", 1},
 	{"cni-missing", Error, regexp.MustCompile(`failed to find plugin \\?"([\w.-]+)`), "the CNI program $1 is missing",
 		"Put it in /opt/cni/bin, from the CNI plugins' release.", 1},
 	{"cni-missing", Error, regexp.MustCompile(`subnet\.env: no such file`), "flannel is configured and does not run",
-		"Install or mend flannel's DaemonSet.", 1},
+		"Install or fix flannel's DaemonSet.", 1},
 	{"pod-range-stale", Error, regexp.MustCompile(`already has an IP address different from ([\d./]+)`),
 		"the pods' bridge has another range than the node's $1", rebootFix, 1},
 	{"pod-network-failing", Error, regexp.MustCompile(`failed to setup network for sandbox [^:]*: (.*[^.\s])`), "new pods get no network: $1",
-		"Mend what the message names, and restart the pod network's pod on that node.", 1},
+		"Fix what the message names, and restart the pod network's pod on that node.", 1},
 	{"kernel-feature-missing", Error, regexp.MustCompile(`Failed to check br_netfilter`), "the kernel has not loaded br_netfilter",
 		"Run 'modprobe br_netfilter', and list it in /etc/modules-load.d.", 1},
 	{"kernel-feature-missing", Error, regexp.MustCompile(`Error registering network: .*(operation not supported|unknown device type)`),

@@ -15,12 +15,12 @@ type Site struct {
 	Input
 	Cluster *model.Cluster
 	Traffic facts.Traffic
-	// Planes has each control-plane member whose own API server does not work.
-	Planes []DownPlane
+	// DownAPIServers has each control-plane member whose own API server does not work.
+	DownAPIServers []DownAPIServer
 	// Found are findings that came up while looking, such as a host that does not answer.
 	Found Findings
-	// Mending is true when apply is to follow, so that what it mends stops nothing.
-	Mending bool
+	// Applying is true when apply is to follow, so that what it fixes stops nothing.
+	Applying bool
 	// Managed is true for a cluster that apply has made or adopted, and OutsideEtcd when another tool runs its etcd.
 	Managed, OutsideEtcd bool
 	// EtcdStatus has each member that was asked and has answered, by host.
@@ -51,10 +51,10 @@ var liveRules = []liveRule{
 	{"object-missing", []string{"DaemonSet", "ConfigMap"}, proxyMissing},
 	{"controller-down", []string{"Node", "Pod"}, controllersDown},
 	{"node-not-ready resources-low", []string{"Node"}, nodeConditions},
-	{"even-control-plane endpoint-required version-unsupported", []string{"Node", "Pod"}, planeShape},
+	{"even-control-plane endpoint-required version-unsupported", []string{"Node", "Pod"}, controlPlaneShape},
 	{"cert-expiring cert-missing-name", nil, servedCertificate},
-	{"node-address-is-vip address-from-dhcp proxy-exceptions", []string{"Node", "Pod"}, planeAddresses},
-	{"etcd-member-dead api-unreachable", []string{"Node", "Pod"}, planePods},
+	{"node-address-is-vip address-from-dhcp proxy-exceptions", []string{"Node", "Pod"}, controlPlaneAddresses},
+	{"etcd-member-dead api-unreachable", []string{"Node", "Pod"}, controlPlanePods},
 	{"cni-range-mismatch", []string{"Node", facts.NetworkRanges}, cniRangeMismatch},
 	{"dns-broken", []string{"Pod", "Service"}, dnsServersDown},
 	{"strict-arp-off", []string{facts.ProxySettings, "IPAddressPool", "L2Advertisement"}, strictARPOff},
@@ -68,7 +68,7 @@ var liveRules = []liveRule{
 var windowsLiveRules = []liveRule{
 	{"windows-vxlan", []string{"Node", facts.NetworkRanges}, liveWindowsVXLAN},
 	{"windows-networking-missing", []string{"Node", "DaemonSet", "Pod"}, windowsNetworkingMissing},
-	{"windows-networking-missing", []string{"Secret"}, windowsLoginRevoked},
+	{"windows-networking-missing", []string{"Secret"}, windowsTokenRevoked},
 	{"windows-pod-range", []string{"Node", "Pod"}, windowsPodRange},
 	{"windows-calico-affinity", []string{"Node", "DaemonSet", "IPAMConfig"}, windowsCalicoAffinity},
 	{"daemonset-without-os", []string{"Node", "DaemonSet", "Pod"}, liveDaemonSetWithoutOS},
@@ -188,15 +188,15 @@ func (s Site) seen() []model.Node {
 	return slices.DeleteFunc(slices.Clone(s.Cluster.Nodes), func(n model.Node) bool { return n.Facts.Sight == facts.Unseen || len(n.Facts.Links) == 0 })
 }
 
-// mended lowers a fault that apply repairs. On a host that is no node yet, nothing is wrong.
-func (s Site) mended(finding Finding, joined bool) Finding {
+// fixedByApply lowers a fault that apply repairs. On a host that is no node yet, nothing is wrong.
+func (s Site) fixedByApply(finding Finding, joined bool) Finding {
 	if s.Path == "" {
 		return finding
 	}
-	finding.Mended = true
+	finding.FixedByApply = true
 	if !joined {
 		finding.Severity = Info
-	} else if s.Mending {
+	} else if s.Applying {
 		finding.Severity = Warning
 	}
 	return finding

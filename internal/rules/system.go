@@ -80,7 +80,7 @@ func resourcesLow(_ Site, n model.Node) verdict {
 }
 
 func cgroupV1(s Site, n model.Node) verdict {
-	if n.Facts.CgroupV2 || !s.Cluster.Version.AtLeast(1, 35) || n.Facts.KubeletAllowsCgroupV1 && !s.Mending {
+	if n.Facts.CgroupV2 || !s.Cluster.Version.AtLeast(1, 35) || n.Facts.KubeletAllowsCgroupV1 && !s.Applying {
 		return verdict{}
 	}
 	return fault("Boot with systemd.unified_cgroup_hierarchy=1, or add cgroup-v1 to waive.",
@@ -90,14 +90,14 @@ func cgroupV1(s Site, n model.Node) verdict {
 func swapEnabled(s Site, n model.Node) verdict {
 	const fix, command = "Turn it off, also in /etc/fstab and in units.", `swapoff --all; sed -i -E '/^[^#]\S*\s+\S+\s+swap\s/ s/^/# /' /etc/fstab`
 	switch {
-	case n.Facts.KubeletAllowsSwap && !n.Facts.SharedKernel, s.Cluster.KeepsSwap(n) && (s.Mending || !n.Joined || n.Facts.SharedKernel):
+	case n.Facts.KubeletAllowsSwap && !n.Facts.SharedKernel, s.Cluster.KeepsSwap(n) && (s.Applying || !n.Joined || n.Facts.SharedKernel):
 	case len(n.Facts.Swap) > 0:
-		return fault(fix, "swap is on (%s), and the kubelet does not start with it", some(n.Facts.Swap, 3)).by(command).mendable()
+		return fault(fix, "swap is on (%s), and the kubelet does not start with it", some(n.Facts.Swap, 3)).by(command).fixedByApply()
 	case slices.ContainsFunc(n.Facts.SwapAtBoot, func(source string) bool {
 		return strings.HasSuffix(source, "fstab") || !n.Facts.KubeletStopsSwap && !n.Facts.SharedKernel
 	}):
 		return fault(fix, "swap returns at the next boot (%s), and the kubelet does not start with it",
-			some(n.Facts.SwapAtBoot, 3)).by(command).mendable().mild()
+			some(n.Facts.SwapAtBoot, 3)).by(command).fixedByApply().mild()
 	}
 	return verdict{}
 }
@@ -121,12 +121,12 @@ func kernelFeatureMissing(s Site, n model.Node) verdict {
 		return fault("Load that on the machine that runs this container.", "the kernel lacks %s", some(missing, 4))
 	case len(missing) > 0 && n.Facts.LacksExtraModules() && !n.Adopted:
 		return fault("Install kernel-modules-extra for the running kernel.", "the kernel lacks %s",
-			some(missing, 4)).by(`dnf -y install "kernel-modules-extra-$(uname -r)"`).mendable()
+			some(missing, 4)).by(`dnf -y install "kernel-modules-extra-$(uname -r)"`).fixedByApply()
 	case len(missing) > 0:
 		return fault("Install the kernel's modules, such as linux-modules-extra or kernel-modules-extra.", "the kernel lacks %s", some(missing, 4))
 	case len(loadable) > 0:
 		return fault("Load that, now and at boot.", "the kernel has not loaded %s", some(loadable, 4)).
-			by(fmt.Sprintf("for m in %s; do modprobe $m && echo $m >>/etc/modules-load.d/kubernetes.conf; done", strings.Join(loadable, " "))).mendable()
+			by(fmt.Sprintf("for m in %s; do modprobe $m && echo $m >>/etc/modules-load.d/kubernetes.conf; done", strings.Join(loadable, " "))).fixedByApply()
 	}
 	return verdict{}
 }
@@ -147,10 +147,10 @@ func forwardingOff(s Site, n model.Node) verdict {
 		return strings.Contains(name, "bridge") && n.Joined && !slices.ContainsFunc(n.Facts.Links, func(l facts.Link) bool { return l.Name == "cni0" })
 	}
 	if off := slices.DeleteFunc(slices.Clone(n.Facts.Off), needless); len(off) > 0 {
-		return fault(fix, "pods' traffic does not pass, as the kernel has 0 for %s", strings.Join(off, " and ")).by(command(off)).mendable()
+		return fault(fix, "pods' traffic does not pass, as the kernel has 0 for %s", strings.Join(off, " and ")).by(command(off)).fixedByApply()
 	}
 	if off := slices.DeleteFunc(slices.Clone(n.Facts.OffAtBoot), needless); len(off) > 0 {
-		return fault(fix, "the kernel will have 0 for %s after a reboot", strings.Join(off, " and ")).by(command(off)).mendable().mild()
+		return fault(fix, "the kernel will have 0 for %s after a reboot", strings.Join(off, " and ")).by(command(off)).fixedByApply().mild()
 	}
 	return verdict{}
 }
@@ -169,10 +169,10 @@ func runtimeMisconfigured(s Site, n model.Node) verdict {
 	case !n.Facts.HasRuntimeConfig || s.Cluster.Traits.EmbeddedRuntime:
 	case n.Facts.CRIDisabled:
 		return fault("Take cri out of disabled_plugins, and restart containerd.", "%s turns the CRI off, so the kubelet has no runtime", config).
-			by("sed -i.bak /^disabled_plugins/d " + config + " && systemctl restart containerd").mendable()
+			by("sed -i.bak /^disabled_plugins/d " + config + " && systemctl restart containerd").fixedByApply()
 	case driver != kubelet:
 		return fault(fmt.Sprintf("Set SystemdCgroup = %t in runc's options in %s, and restart containerd.", !n.Facts.SystemdCgroup, config),
-			"containerd's cgroup driver is %s and the kubelet's is %s", driver, kubelet).mendable()
+			"containerd's cgroup driver is %s and the kubelet's is %s", driver, kubelet).fixedByApply()
 	}
 	return verdict{}
 }
@@ -187,7 +187,7 @@ func runtimeProxy(s Site, n model.Node) verdict {
 	}
 	if gaps := s.Cluster.ProxyGaps(exceptions); len(gaps) > 0 {
 		return fault("Add those to NO_PROXY in containerd's unit, and restart it.", "containerd has a proxy, and no exception for %s",
-			some(gaps, 8)).mendable().mild()
+			some(gaps, 8)).fixedByApply().mild()
 	}
 	return verdict{}
 }
@@ -199,7 +199,7 @@ func cniProgramMissing(s Site, n model.Node) verdict {
 		wanted = append([]string{"bridge", "host-local"}, wanted...)
 	}
 	missing := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return slices.Contains(n.Facts.CNIPrograms, name) })
-	if !n.Joined || len(missing) == 0 || s.Mending {
+	if !n.Joined || len(missing) == 0 || s.Applying {
 		return verdict{}
 	}
 	return fault("Put it back from the CNI plugins' release. On a cluster of Slipway's, apply does that.",
@@ -233,7 +233,7 @@ func snapshotStale(s Site, n model.Node) verdict {
 	switch every, last := s.Cluster.Snapshots.Every.Duration, n.Facts.LastSnapshot; {
 	case every == 0 || !n.IsControlPlane() || !n.Joined:
 	case last.IsZero():
-		return fault("Run apply.", "no snapshots of etcd are scheduled").mendable().mild()
+		return fault("Run apply.", "no snapshots of etcd are scheduled").fixedByApply().mild()
 	case s.Now.Sub(last) > 2*every:
 		return fault("Read 'journalctl --unit slipway-snapshot' there, and check that its timer runs.",
 			"no snapshot of etcd has been taken since %s UTC, and the file asks for one every %s",

@@ -47,7 +47,7 @@ func portBlocked(s Site) (findings Findings) {
 			"Open it in the firewalls on those hosts and between them. 'nft list ruleset' shows a host's own.")
 		if k.firewall != "" {
 			finding.Fix = "Open " + k.firewall + " to the other nodes."
-			finding = s.mended(finding, nodes[pairs[0].To].Joined)
+			finding = s.fixedByApply(finding, nodes[pairs[0].To].Joined)
 		}
 		findings = append(findings, finding)
 	}
@@ -106,7 +106,7 @@ func smallLinks(s Site) (findings Findings) {
 		if _, tunnelled := s.Cluster.Tunnel(); !running {
 			finding.Message = fmt.Sprintf("On %s, %s has an MTU of %d, and other nodes have %d.", some(hosts, 6), k.link, k.mtu, needed)
 			if finding.Severity = Warning; tunnelled {
-				finding = s.mended(finding, false)
+				finding = s.fixedByApply(finding, false)
 			}
 		}
 		findings = append(findings, finding)

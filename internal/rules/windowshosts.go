@@ -37,14 +37,14 @@ func windowsFeatureMissing(s Site, n model.Node) verdict {
 	switch missing := n.Facts.Windows.MissingFeatures(); {
 	case len(missing) > 0:
 		return fault("Turn that on, and reboot.", "Windows lacks the feature %s", strings.Join(missing, " and ")).
-			by(fmt.Sprintf("Enable-WindowsOptionalFeature -Online -All -FeatureName %s", strings.Join(missing, ","))).mendable()
+			by(fmt.Sprintf("Enable-WindowsOptionalFeature -Online -All -FeatureName %s", strings.Join(missing, ","))).fixedByApply()
 	case len(roles) > 0:
 		return fault("Install that, and reboot.", "Windows lacks %s, which Calico needs for BGP", strings.Join(roles, " and ")).
-			by("Install-WindowsFeature -Name " + strings.Join(roles, ",")).mendable()
+			by("Install-WindowsFeature -Name " + strings.Join(roles, ",")).fixedByApply()
 	case n.Facts.Windows.RebootPending && n.Joined:
 		return fault("Run 'slipway reboot "+n.Name+"'.", "a reboot is pending").mild()
 	case n.Facts.Windows.RebootPending:
-		return fault("Reboot it.", "a reboot is pending").mendable()
+		return fault("Reboot it.", "a reboot is pending").fixedByApply()
 	}
 	return verdict{}
 }
@@ -67,7 +67,7 @@ func windowsServicesDown(s Site, n model.Node) verdict {
 	if !n.Joined || len(lacking) == 0 || !own.Service("kubelet").IsOwn() {
 		return verdict{}
 	}
-	return fault(`Run apply. If that does not help, read the logs in C:\var\log\slipway there.`, "%s", strings.Join(lacking, ", and ")).mendable()
+	return fault(`Run apply. If that does not help, read the logs in C:\var\log\slipway there.`, "%s", strings.Join(lacking, ", and ")).fixedByApply()
 }
 
 func windowsLeftovers(_ Site, n model.Node) verdict {

@@ -91,15 +91,15 @@ func windowsNetworkingMissing(s Site) (findings Findings) {
 	return findings
 }
 
-// windowsLoginRevoked is for the services that Slipway runs, which go on in vain once their token's Secret is deleted.
-func windowsLoginRevoked(s Site) (findings Findings) {
+// windowsTokenRevoked is for the services that Slipway runs, which go on in vain once their token's Secret is deleted.
+func windowsTokenRevoked(s Site) (findings Findings) {
 	for _, n := range s.Cluster.Nodes {
 		for _, twin := range [][2]string{{"flanneld", "flannel"}, {"kube-proxy", "kube-proxy"}} {
-			login := kube.NodeLogin{Account: twin[1], Node: n.Name}
+			token := kube.NodeToken{Account: twin[1], Node: n.Name}
 			if n.Facts.Windows.Service(twin[0]).IsOwn() &&
-				!slices.ContainsFunc(s.Live.Objects, func(o manifest.Object) bool { return o.GetKind() == "Secret" && login.Is(o.GetName()) }) {
+				!slices.ContainsFunc(s.Live.Objects, func(o manifest.Object) bool { return o.GetKind() == "Secret" && token.Is(o.GetName()) }) {
 				findings = append(findings, s.onHost([]string{n.Name}, Error, "windows-networking-missing",
-					fmt.Sprintf("On %s, %s has no login, as its Secret is gone.", n.Name, twin[0]), "Run apply."))
+					fmt.Sprintf("On %s, %s has no token, as its Secret is gone.", n.Name, twin[0]), "Run apply."))
 			}
 		}
 	}

@@ -138,7 +138,7 @@ const (
 
 func (Addon) choices() []string { return names(AddonMetricsServer, AddonLocalPath, AddonCertManager) }
 
-// Part is something that an adopted cluster may have from other hands.
+// Part is something that an adopted cluster may have from another tool.
 type Part string
 
 // The parts. Each Addon is one too.

@@ -30,8 +30,8 @@ func Findings(w io.Writer, findings rules.Findings) {
 }
 
 func fixOf(finding rules.Finding) (text string) {
-	if finding.Mended && finding.Severity == rules.Info {
-		return "  apply mends this.\n"
+	if finding.FixedByApply && finding.Severity == rules.Info {
+		return "  apply fixes this.\n"
 	}
 	if finding.Fix != "" {
 		text = indent("Fix: "+finding.Fix, "  ")
@@ -42,8 +42,8 @@ func fixOf(finding rules.Finding) (text string) {
 	} else if finding.Command != "" {
 		text += "  As root on " + strings.Join(finding.Hosts, ", ") + ":\n    " + finding.Command + "\n"
 	}
-	if finding.Mended {
-		text += "  On a cluster of Slipway's, apply mends this.\n"
+	if finding.FixedByApply {
+		text += "  On a cluster of Slipway's, apply fixes this.\n"
 	}
 	return text
 }

@@ -100,7 +100,7 @@ func Status(w io.Writer, status cluster.Status) {
 // Certificates prints when each ends.
 func Certificates(w io.Writer, list []cluster.Certificate, now time.Time) {
 	tabulate(w, func(w io.Writer) {
-		fmt.Fprintln(w, "HOST\tCERTIFICATE\tENDS (UTC)\tLEFT")
+		fmt.Fprintln(w, "HOST\tCERTIFICATE\tEXPIRES (UTC)\tLEFT")
 		for _, entry := range list {
 			left := Count(int(entry.NotAfter.Sub(now).Hours()/24), "day")
 			if now.After(entry.NotAfter) {

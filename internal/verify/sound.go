@@ -30,7 +30,7 @@ func Sound(ctx context.Context, target Target, nodes []*corev1.Node, traffic *fa
 	p := &probes{Target: target, namespace: "slipway-doctor", mark: rand.Text(), nodes: nodes}
 	skipAll := func(reason string) { traffic.Skipped = append(traffic.Skipped, facts.Skipping(reason, Sounded...)) }
 	if may, _ := target.API.MayProbe(ctx, p.namespace); !may {
-		skipAll("this login lacks the right to start probe pods")
+		skipAll("this kubeconfig lacks the right to start probe pods")
 		return nil, ctx.Err()
 	}
 	defer func() { err = errors.Join(ctx.Err(), p.remove(context.WithoutCancel(ctx))) }()

@@ -9,7 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/state"
 )
 
-// freeEtcdSpace mends a full etcd, before the first write to the API. Every part of it can be repeated, and the alarm stands until the last.
+// freeEtcdSpace fixes a full etcd, before the first write to the API. Every part of it can be repeated, and the alarm stands until the last.
 func freeEtcdSpace(now state.Cluster, want desired.Cluster) op.Phase {
 	if !now.HasAlarm(facts.NoSpace) {
 		return op.Phase{}

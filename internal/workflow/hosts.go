@@ -23,7 +23,7 @@ func newControlPlane(want desired.Cluster) state.Hosts {
 
 // initHost is where a new cluster starts: the host where an init was interrupted, else the first. It is nil for a cluster that exists.
 func initHost(now state.Cluster, want desired.Cluster) *state.Host {
-	candidates := newControlPlane(want).First(func(h *state.Host) bool { return h.Membership.Record.Founder })
+	candidates := newControlPlane(want).First(func(h *state.Host) bool { return h.Membership.Record.RanInit })
 	if now.Exists() || len(candidates) == 0 {
 		return nil
 	}

@@ -46,7 +46,7 @@ func connectWindows(now state.Cluster, want desired.Cluster) op.Phase {
 }
 
 func startDaemon(want desired.Cluster, h *state.Host, daemon windows.Daemon) op.Phase {
-	credentials := kube.NodeLogin{Namespace: daemon.Namespace, Account: daemon.Account, Node: h.Name}
+	credentials := kube.NodeToken{Namespace: daemon.Namespace, Account: daemon.Account, Node: h.Name}
 	return op.Seq(
 		op.OnNode(h, "Give "+daemon.Unit+" credentials", credentials),
 		op.Run(h, "Start "+daemon.Unit, op.WindowsDaemon{Daemon: daemon, Credentials: credentials, Endpoint: want.ControlPlane.Endpoint}),

@@ -106,7 +106,7 @@ func reconfigures(s site) {
 func failsGate(s site) {
 	before := s.running("cp2", ".")
 	s.edit("cluster.yaml", "hosts:", "  patches: {kubeadm: {controllerManager: {extraArgs: [{name: no-such-flag, value: x}]}}}\nhosts:")
-	s.contains(s.slipway(1, "apply", "--wait", "40s").stderr, "cp1: ", "unknown flag: --no-such-flag", "have not had their turn", "put the file back")
+	s.contains(s.slipway(1, "apply", "--wait", "40s").stderr, "cp1: ", "unknown flag: --no-such-flag", "have not been changed", "put the file back")
 	s.equal(s.running("cp2", "."), before)
 	s.servesApps(ingress, 5*time.Second)
 	s.awaitPage(5*time.Second, "ok", "--insecure", "https://10.4.0.10:6443/readyz")

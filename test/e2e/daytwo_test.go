@@ -53,7 +53,7 @@ func TestDayTwo(t *testing.T) {
 	step(upgraded, "a failed gate stops the run with the cluster serving", failsGate)
 	step(upgraded, "a stuck drain names the pod and the budget, and reboot goes on once it may", rebootsInTurn)
 	step(upgraded, "a host in maintenance blocks no change to the others", goesOnWithout)
-	step(upgraded, "certificates are renewed, also after they have ended", renews)
+	step(upgraded, "certificates are renewed, also after they have expired", renews)
 	step(upgraded, "plain kubeadm works", takesPlainKubeadm)
 	step(upgraded, "the first control-plane host is replaced", replacesFirst)
 	replaced := layout{"1.34.3", "cp2 cp3 cp4 w1 w2", withApps}

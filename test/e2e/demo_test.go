@@ -65,7 +65,7 @@ func TestDemo(t *testing.T) {
 	s.step("doctor names planted faults", func(s site) {
 		s.plantAll(slices.DeleteFunc(liveFaults(s), func(f fault) bool { return testing.Short() && !f.core }), "doctor")
 	})
-	s.longStep("apply mends drift and only that", func(s site) {
+	s.longStep("apply fixes drift and only that", func(s site) {
 		// Without forwarding, MetalLB's webhook would be out of reach, and its objects could not be previewed.
 		drifter := "w2"
 		if s.sh("cp1", `kubectl -n metallb-system get pods -l component=controller -o jsonpath='{.items[0].spec.nodeName}'`) == drifter {

@@ -52,7 +52,7 @@ func (s site) flannelByHand() string {
 		`s|/flannel:v.*|/flannel:$(tag flannel)|" <<'END' | kubectl apply -f -` + "\n" + s.fromBundle("flannel", "kube-flannel.yml") + "\nEND"
 }
 
-// TestForeignClusters has what apply mends on a host, then a cluster from plain kubeadm, then one in plain systemd units.
+// TestForeignClusters has what apply fixes on a host, then a cluster from plain kubeadm, then one in plain systemd units.
 func TestForeignClusters(t *testing.T) {
 	long(t)
 	s := newSite(t, `name: e2e-foreign
@@ -60,15 +60,15 @@ hosts:
   - {name: cp1, address: 10.8.0.11, role: control-plane}
   - {name: w1, address: 10.8.0.12, role: worker}
 `).up()
-	s.step("apply mends what check says that it will", func(s site) {
+	s.step("apply fixes what check says that it will", func(s site) {
 		s.sh("w1", `ip link set eth0 mtu 1400; echo nameserver 127.0.0.1 >/etc/resolv.conf; `+
 			`systemctl set-environment HTTPS_PROXY=http://10.8.0.1:3128 NO_PROXY=.example.test
 			mkdir -p /etc/containerd; echo 'disabled_plugins = ["cri"]' >/etc/containerd/config.toml`)
-		var mended []string
+		var fixed []string
 		for _, found := range s.diagnose("check").unusual() {
-			mended = append(mended, fmt.Sprint(found.Rule, "=", found.MendedByApply))
+			fixed = append(fixed, fmt.Sprint(found.Rule, "=", found.MendedByApply))
 		}
-		s.equal(strings.Join(mended, " "), "runtime-misconfigured=true mtu-mismatch=true resolver-loop=true proxy-exceptions=true forwarding-off=true")
+		s.equal(strings.Join(fixed, " "), "runtime-misconfigured=true mtu-mismatch=true resolver-loop=true proxy-exceptions=true forwarding-off=true")
 		s.slipway(0, "apply")
 		s.equal(fmt.Sprint(s.diagnose("doctor").unusual()), "[]")
 		s.contains(s.sh("cp1", "ip link show flannel.1"), "mtu 1350")
@@ -111,7 +111,7 @@ hosts:
 			kubeadm kubeconfig user --client-name=viewer 2>/dev/null`))
 		report := s.diagnose("doctor", "--kubeconfig", "viewer")
 		s.equal(report.Findings[0].Rule, "ingress-backend-missing")
-		s.contains(fmt.Sprint(report.Skipped), "no Node could be read: this login lacks the right", "no Secret could be read",
+		s.contains(fmt.Sprint(report.Skipped), "no Node could be read: this kubeconfig lacks the right", "no Secret could be read",
 			"lacks the right to start probe pods", "overlay-broken")
 		s.contains(s.slipway(1, "verify", "--kubeconfig", "viewer").stderr, "needs the rights")
 	})

@@ -12,7 +12,7 @@ import (
 
 const smallQuota = `etcd: {local: {extraArgs: [{name: quota-backend-bytes, value: "33554432"}]}}`
 
-// TestBrokenIsNotHealthy breaks a cluster by hand. Each time status and doctor must fail, and the fix that they print must mend it.
+// TestBrokenIsNotHealthy breaks a cluster by hand. Each time status and doctor must fail, and the fix that they print must work.
 func TestBrokenIsNotHealthy(t *testing.T) {
 	long(t)
 	s := newSite(t, `name: e2e-health

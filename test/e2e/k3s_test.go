@@ -86,7 +86,7 @@ func TestK3s(t *testing.T) {
 			}
 		}
 	})
-	s.step("a rejected password is named and mended, and a wiped server joins again", func(s site) {
+	s.step("a rejected password is named and fixed, and a wiped server joins again", func(s site) {
 		s.sh("w1", "rm /etc/rancher/node/password; systemctl restart --no-block k3s-agent")
 		s.firstIs(fault{rule: "k3s-node-password", says: "w1", settles: true}, "doctor")
 		s.lab("wipe", "cp1")

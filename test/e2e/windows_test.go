@@ -123,7 +123,7 @@ func TestWindows(t *testing.T) {
 		s.firstIs(fault{rule: "windows-networking-missing", says: "kube-proxy does not run"}, "doctor")
 		s.sh("win1", "systemctl start kube-proxy")
 		s.sh("cp1", "kubectl -n kube-flannel delete secret --selector slipway/node=win1")
-		s.firstIs(fault{rule: "windows-networking-missing", says: "flanneld has no login", settles: true}, "doctor")
+		s.firstIs(fault{rule: "windows-networking-missing", says: "flanneld has no token", settles: true}, "doctor")
 		revoked := s.sh("win1", "sha256sum /etc/kubernetes/flanneld.conf")
 		if s.slipway(0, "apply"); s.sh("win1", "sha256sum /etc/kubernetes/flanneld.conf") == revoked {
 			s.Error("the revoked token is back")

@@ -111,7 +111,7 @@ func admitServer(c config, asked request) reply {
 
 // admitNode never forgets a password by itself, which k3s does only some time after the Node has gone.
 func admitNode(c config, asked request) reply {
-	secret, kubectl := asked.Name+".node-password.k3s", []string{"kubectl", "--kubeconfig=" + adminLogin, "--namespace=kube-system"}
+	secret, kubectl := asked.Name+".node-password.k3s", []string{"kubectl", "--kubeconfig=" + adminKubeconfig, "--namespace=kube-system"}
 	known, err := run("", append(kubectl, "get", "secret", secret, "--ignore-not-found", "--output=jsonpath={.data.hash}")...)
 	if err == nil && known == "" {
 		_, err = run(asked.NodePassword, append(kubectl, "create", "secret", "generic", secret, "--from-file=hash=/dev/stdin")...)

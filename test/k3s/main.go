@@ -26,9 +26,9 @@ import (
 var version string
 
 const (
-	data       = "/var/lib/rancher/k3s"
-	adminLogin = "/etc/rancher/k3s/k3s.yaml"
-	socket     = "/run/k3s/containerd/containerd.sock"
+	data            = "/var/lib/rancher/k3s"
+	adminKubeconfig = "/etc/rancher/k3s/k3s.yaml"
+	socket          = "/run/k3s/containerd/containerd.sock"
 	// refusals is for the test, which wants it empty.
 	refusals = "/var/log/k3s-refusals"
 )
@@ -45,7 +45,7 @@ func main() {
 		rotate()
 	case os.Args[1] == "kubectl" || os.Args[1] == "crictl":
 		unpack()
-		must(syscall.Exec(bin+"/"+os.Args[1], os.Args[1:], append(os.Environ(), "KUBECONFIG="+adminLogin, "CONTAINER_RUNTIME_ENDPOINT=unix://"+socket)))
+		must(syscall.Exec(bin+"/"+os.Args[1], os.Args[1:], append(os.Environ(), "KUBECONFIG="+adminKubeconfig, "CONTAINER_RUNTIME_ENDPOINT=unix://"+socket)))
 	case os.Args[1] == "server" || os.Args[1] == "agent":
 		c := configure(os.Args[1], os.Args[2:])
 		unpack()

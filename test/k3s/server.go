@@ -62,7 +62,7 @@ func startServer(c config) {
 	}
 	keep(append(flags, c.passed("kube-apiserver-arg")...)...)
 	go supervise(c, pairAt(serving), pairAt(proxy))
-	login := kubeconfig(adminLogin, ownURL(c), read(keys+"/server-ca.crt"), pairAt(ensure("client-admin", "client-ca", "system:admin", "system:masters")))
+	login := kubeconfig(adminKubeconfig, ownURL(c), read(keys+"/server-ca.crt"), pairAt(ensure("client-admin", "client-ca", "system:admin", "system:masters")))
 	succeed("", "kubectl", login, "get", "--raw=/readyz")
 	keep("kube-controller-manager", login, "--secure-port=0", "--allocate-node-cidrs", "--cluster-cidr="+c.get("cluster-cidr"),
 		"--root-ca-file="+keys+"/server-ca.crt", "--service-account-private-key-file="+keys+"/service.key")

@@ -134,7 +134,7 @@ func (s step) halt() error {
 		stop()
 	}
 	if m.state == distro.Member {
-		m.state, m.record.Founder = distro.Unfinished, false
+		m.state, m.record.RanInit = distro.Unfinished, false
 	}
 	return nil
 }

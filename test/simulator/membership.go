@@ -30,7 +30,7 @@ func (s step) beginMembership() error {
 	s.disturb(m, m.data, func() { m.running = false })
 	m.data, m.ca, m.apiVersion, m.vipPod, m.vipHidden, m.expired = 0, "", spec.Version{}, false, false, false
 	m.state, m.record = distro.Unfinished, s.wantedRecord()
-	m.record.Founder = s.op.Title == "Create the control plane"
+	m.record.RanInit = s.op.Title == "Create the control plane"
 	return nil
 }
 

@@ -17,7 +17,7 @@ import (
 
 func deviceOf(vni int) string { return fmt.Sprint("flannel.", vni) }
 
-// liveBackend is the file's where flannel has no settings, or none that parse, which apply mends.
+// liveBackend is the file's where flannel has no settings, or none that parse, which apply fixes.
 func liveBackend(ctx context.Context, api *kube.Reader, wanted backend) (backend, error) {
 	var settings corev1.ConfigMap
 	if err := api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: settingsName}, &settings); err != nil {

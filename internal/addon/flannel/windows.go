@@ -29,7 +29,7 @@ const overlayTemplate = `{
 func onWindows(cluster *model.Cluster, n model.Node, picker *artifact.Picker) windows.Network {
 	const name, settings = "flanneld", "/etc/slipway/net-conf.json"
 	definition := windows.Definition{Name: name, Variables: []string{"NODE_NAME=" + n.Name, "NO_PROXY=*"}, Command: []string{
-		windows.Program(name), "--kube-subnet-mgr", "--kubeconfig-file=" + windows.Drive + windows.LoginPath(name), "--iface=" + n.Address.String(),
+		windows.Program(name), "--kube-subnet-mgr", "--kubeconfig-file=" + windows.Drive + windows.KubeconfigPath(name), "--iface=" + n.Address.String(),
 		"--net-config-path=" + windows.Drive + settings, "--subnet-file=" + windows.Drive + "/run/flannel/subnet.env",
 	}}
 	conf := netConfOf(cluster)

@@ -31,7 +31,7 @@ func (a *Agent) serve(ctx context.Context, own *api.ByoHost, machine *cluster.Po
 		return err
 	}
 	if !running && held.Tries >= maxTries {
-		return fmt.Errorf("the bootstrap has failed %d times; mend the cause and delete the Machine. %s", held.Tries, cmp.Or(held.Fault, "See "+logPath))
+		return fmt.Errorf("the bootstrap has failed %d times; fix the cause and delete the Machine. %s", held.Tries, cmp.Or(held.Fault, "See "+logPath))
 	}
 	state := api.Bootstrapping
 	if held.Tries == 0 {

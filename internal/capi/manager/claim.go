@@ -21,12 +21,12 @@ import (
 func (r machines) claim(ctx context.Context, s subject) (verdict, error) {
 	wanted := need{string(s.own.UID), labels.Everything(), s.machine.Spec.FailureDomain, rangesOf(s.cluster)}
 	if _, err := spec.ParseVersion(s.machine.Spec.Version); err != nil {
-		return verdict{"InvalidSpec", "Give the Machine a version of Kubernetes: " + err.Error() + "."}, nil //nolint:nilerr // the user has to mend it
+		return verdict{"InvalidSpec", "Give the Machine a version of Kubernetes: " + err.Error() + "."}, nil //nolint:nilerr // the user has to fix it
 	}
 	if selector := s.own.Spec.Selector; selector != nil {
 		var err error
 		if wanted.selector, err = metav1.LabelSelectorAsSelector(selector); err != nil {
-			return verdict{"InvalidSpec", "Correct spec.selector: " + err.Error() + "."}, nil //nolint:nilerr // the user has to mend it
+			return verdict{"InvalidSpec", "Correct spec.selector: " + err.Error() + "."}, nil //nolint:nilerr // the user has to fix it
 		}
 	}
 	if s.host != nil {

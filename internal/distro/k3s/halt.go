@@ -44,5 +44,5 @@ const ownPodsScript = `for pod in ` + staticPods + `/*.yaml ` + staticPods + `/.
 func undoing(file *spec.Cluster) []host.Command {
 	return append(halting(file), host.Script("set etcd's data and the keys aside", asideScript),
 		host.Script("remove Slipway's static pods", ownPodsScript, strings.TrimSpace(node.Header)),
-		linux.Empty("/run/k3s", "/var/lib/kubelet", "/run/flannel", adminLogin, memberPath+halted, restoringPath), linux.DropLinks())
+		linux.Empty("/run/k3s", "/var/lib/kubelet", "/run/flannel", adminKubeconfig, memberPath+halted, restoringPath), linux.DropLinks())
 }

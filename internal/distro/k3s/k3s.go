@@ -19,17 +19,17 @@ import (
 )
 
 const (
-	program      = linux.Bin + "/k3s"
-	configFolder = "/etc/rancher/k3s"
-	adminLogin   = configFolder + "/k3s.yaml"
-	dataFolder   = "/var/lib/rancher/k3s"
-	agentFolder  = dataFolder + "/agent"
-	serverFolder = dataFolder + "/server"
-	agentCA      = agentFolder + "/server-ca.crt"
-	kubeletLogin = agentFolder + "/kubelet.kubeconfig"
-	staticPods   = agentFolder + "/pod-manifests"
-	serverCA     = serverFolder + "/tls/server-ca.crt"
-	etcdData     = serverFolder + "/db/etcd/member"
+	program           = linux.Bin + "/k3s"
+	configFolder      = "/etc/rancher/k3s"
+	adminKubeconfig   = configFolder + "/k3s.yaml"
+	dataFolder        = "/var/lib/rancher/k3s"
+	agentFolder       = dataFolder + "/agent"
+	serverFolder      = dataFolder + "/server"
+	agentCA           = agentFolder + "/server-ca.crt"
+	kubeletKubeconfig = agentFolder + "/kubelet.kubeconfig"
+	staticPods        = agentFolder + "/pod-manifests"
+	serverCA          = serverFolder + "/tls/server-ca.crt"
+	etcdData          = serverFolder + "/db/etcd/member"
 	// tombstone is how k3s notes that its etcd has been taken out of the cluster.
 	tombstone = serverFolder + "/db/etcd/tombstone"
 
@@ -41,7 +41,8 @@ type Distribution struct{}
 
 // Survey implements distro.Distribution.
 func (Distribution) Survey(ctx context.Context, machine host.Reader) (distro.Membership, error) {
-	files, answers, err := machine.Survey(ctx, distro.Evidence(agentCA, serverCA, kubeletLogin, adminLogin, etcdData, tombstone), []host.Question{host.AskK3s})
+	files, answers, err := machine.Survey(ctx, distro.Evidence(agentCA, serverCA, kubeletKubeconfig, adminKubeconfig, etcdData, tombstone),
+		[]host.Question{host.AskK3s})
 	if err != nil {
 		return distro.Membership{}, err
 	}
@@ -51,9 +52,9 @@ func (Distribution) Survey(ctx context.Context, machine host.Reader) (distro.Mem
 var versionLine, serverLine = regexp.MustCompile(`k3s version (\S+)`), regexp.MustCompile(`(?m)^( *server: https://)\S+:(\d+)$`)
 
 func membershipOf(files host.Texts, versionText string) (distro.Membership, error) {
-	held, err := distro.Held(files, spec.K3s, cmp.Or(files[serverCA], files[agentCA]), files.Has(kubeletLogin))
+	held, err := distro.Held(files, spec.K3s, cmp.Or(files[serverCA], files[agentCA]), files.Has(kubeletKubeconfig))
 	// What does not parse stays zero, and is then taken to differ from the file.
-	if version, server := versionLine.FindStringSubmatch(versionText), serverLine.FindStringSubmatch(files[adminLogin]); version != nil && server != nil {
+	if version, server := versionLine.FindStringSubmatch(versionText), serverLine.FindStringSubmatch(files[adminKubeconfig]); version != nil && server != nil {
 		held.Version, _ = spec.ParseVersion(version[1])
 		held.APIPort, _ = strconv.Atoi(server[2])
 	}
@@ -68,16 +69,16 @@ func membershipOf(files host.Texts, versionText string) (distro.Membership, erro
 
 // Kubeconfig implements distro.Distribution. k3s's own names loopback, so this has the endpoint that the host's certificate was made for.
 func (Distribution) Kubeconfig(ctx context.Context, machine host.Reader) ([]byte, error) {
-	files, err := machine.Read(ctx, distro.Evidence(adminLogin, kubeletLogin)...)
-	if err == nil && !files.Has(adminLogin) {
-		err = errors.New(adminLogin + " is missing; restart k3s, which writes it")
+	files, err := machine.Read(ctx, distro.Evidence(adminKubeconfig, kubeletKubeconfig)...)
+	if err == nil && !files.Has(adminKubeconfig) {
+		err = errors.New(adminKubeconfig + " is missing; restart k3s, which writes it")
 	}
 	held, heldErr := membershipOf(files, "")
 	name := settingsIn(held.Record.Settings).Endpoint.Host
 	if name == "" && held.Record.Address.IsValid() {
 		name = held.Record.Address.String()
 	}
-	return []byte(serverLine.ReplaceAllString(files[adminLogin], "${1}"+cmp.Or(name, "127.0.0.1")+":${2}")), cmp.Or(err, heldErr)
+	return []byte(serverLine.ReplaceAllString(files[adminKubeconfig], "${1}"+cmp.Or(name, "127.0.0.1")+":${2}")), cmp.Or(err, heldErr)
 }
 
 // Explain implements distro.Distribution.
@@ -111,9 +112,9 @@ func (Distribution) Layout() distro.Layout {
 		Release: spec.ComponentK3s, ReadyPath: "readyz", DataFolders: []string{"kubelet", "rancher"},
 		Traits:     model.Traits{EmbeddedRuntime: true, EmbeddedKubelet: true, EmbeddedControlPlane: true, ForwardingPods: true},
 		Helpers:    dataFolder + "/data/current/bin/aux",
-		StaticPods: staticPods, AdminKubeconfig: adminLogin, Database: etcdData + "/snap/db",
+		StaticPods: staticPods, AdminKubeconfig: adminKubeconfig, Database: etcdData + "/snap/db",
 		Data: []string{
-			serverFolder, "/run/k3s", "/var/lib/kubelet", agentFolder, dataFolder + "/data", adminLogin, memberPath + halted,
+			serverFolder, "/run/k3s", "/var/lib/kubelet", agentFolder, dataFolder + "/data", adminKubeconfig, memberPath + halted,
 			restoringPath, "/etc/rancher/node",
 			"/var/log/pods", "/var/log/containers", restoreLog, workFolder,
 		},

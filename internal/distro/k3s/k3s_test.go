@@ -18,20 +18,20 @@ func TestMembershipOf(t *testing.T) {
 		files host.Texts
 		want  distro.State
 	}{
-		"nothing":              {nil, distro.Blank},
-		"joined":               {host.Texts{distro.RecordPath: record, serverCA: ca, kubeletLogin: "", etcdData: ""}, distro.Member},
-		"its data is lost":     {host.Texts{distro.RecordPath: record, serverCA: ca, kubeletLogin: ""}, distro.Unfinished},
-		"etcd has removed it":  {host.Texts{distro.RecordPath: record, serverCA: ca, kubeletLogin: "", etcdData: "", tombstone: ""}, distro.Unfinished},
-		"adopted, in SQLite":   {host.Texts{distro.RecordPath: adopted, serverCA: ca, kubeletLogin: ""}, distro.Member},
-		"adopted and removed":  {host.Texts{distro.RecordPath: adopted, serverCA: ca, kubeletLogin: "", etcdData: "", tombstone: ""}, distro.Unfinished},
-		"the script's agent":   {host.Texts{agentCA: ca, kubeletLogin: ""}, distro.Foreign},
-		"a kubeadm, cut short": {host.Texts{distro.UnfinishedPath: strings.Replace(record, "distribution: k3s, ", "", 1)}, distro.Foreign},
+		"nothing":                {nil, distro.Blank},
+		"joined":                 {host.Texts{distro.RecordPath: record, serverCA: ca, kubeletKubeconfig: "", etcdData: ""}, distro.Member},
+		"its data is lost":       {host.Texts{distro.RecordPath: record, serverCA: ca, kubeletKubeconfig: ""}, distro.Unfinished},
+		"etcd has removed it":    {host.Texts{distro.RecordPath: record, serverCA: ca, kubeletKubeconfig: "", etcdData: "", tombstone: ""}, distro.Unfinished},
+		"adopted, in SQLite":     {host.Texts{distro.RecordPath: adopted, serverCA: ca, kubeletKubeconfig: ""}, distro.Member},
+		"adopted and removed":    {host.Texts{distro.RecordPath: adopted, serverCA: ca, kubeletKubeconfig: "", etcdData: "", tombstone: ""}, distro.Unfinished},
+		"the script's agent":     {host.Texts{agentCA: ca, kubeletKubeconfig: ""}, distro.Foreign},
+		"a kubeadm, interrupted": {host.Texts{distro.UnfinishedPath: strings.Replace(record, "distribution: k3s, ", "", 1)}, distro.Foreign},
 	} {
 		if held, err := membershipOf(c.files, ""); held.State != c.want || err != nil {
 			t.Errorf("%s: got state %d, want %d: %v", name, held.State, c.want, err)
 		}
 	}
-	held, _ := membershipOf(host.Texts{adminLogin: "- cluster:\n    server: https://127.0.0.1:7443\n"},
+	held, _ := membershipOf(host.Texts{adminKubeconfig: "- cluster:\n    server: https://127.0.0.1:7443\n"},
 		"k3s version v1.37.2+k3s1 (0123abcd)\ngo version go1.26.8\n")
 	if got := fmt.Sprint(held.Version, " ", held.APIPort); got != "1.37.2+k3s1 7443" {
 		t.Error(got)

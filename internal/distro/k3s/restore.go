@@ -13,7 +13,7 @@ import (
 
 const serverToken, agentToken = serverFolder + "/token", serverFolder + "/agent-token"
 
-// The snapshot has every key, sealed with the server token. With the two CAs in place first, a restore that is cut short leaves a host of this cluster.
+// The snapshot has every key, sealed with the server token. With the two CAs in place first, a restore that is interrupted leaves a host of this cluster.
 var authorities = []string{serverCA, serverFolder + "/tls/server-ca.key", clientCA, clientCAKey}
 
 // Keys implements distro.Distribution.
@@ -38,7 +38,7 @@ const resetScript = `trap 'rm -rf ` + workFolder + ` ` + restoringPath + `' EXIT
 
 func (i *installer) Restore(n model.Node, held distro.Membership, vip node.Files, keys host.Texts, snapshot etcd.Snapshot) node.Task {
 	files := etcd.Restorer(i.picker, n).With(vip)
-	e := i.enrolling(n, held, func(ctx context.Context, machine *host.Host, member *memberConfig) error {
+	e := i.joiningOf(n, held, func(ctx context.Context, machine *host.Host, member *memberConfig) error {
 		member.Token, member.AgentToken = passwordIn(keys[serverToken]), passwordIn(keys[agentToken])
 		i.secrets.Add(member.Token, member.AgentToken)
 		if err := distro.WriteKeys(ctx, machine, keys, authorities); err != nil {

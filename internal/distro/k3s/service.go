@@ -55,13 +55,13 @@ ExecStartPre=/bin/sh -c '[ ! -e ` + tombstone + ` ] && [ -e ` + etcdData + ` -o 
 
 // nodeConfig is what config.yaml says of one host.
 type nodeConfig struct {
-	Name        string   `json:"node-name"`
-	Address     string   `json:"node-ip"`
-	Server      string   `json:"server,omitempty"`
-	LoginMode   string   `json:"write-kubeconfig-mode,omitempty"`
-	FlannelLink string   `json:"flannel-iface,omitempty"`
-	FlannelConf string   `json:"flannel-conf,omitempty"`
-	ProxyArgs   []string `json:"kube-proxy-arg"`
+	Name           string   `json:"node-name"`
+	Address        string   `json:"node-ip"`
+	Server         string   `json:"server,omitempty"`
+	KubeconfigMode string   `json:"write-kubeconfig-mode,omitempty"`
+	FlannelLink    string   `json:"flannel-iface,omitempty"`
+	FlannelConf    string   `json:"flannel-conf,omitempty"`
+	ProxyArgs      []string `json:"kube-proxy-arg"`
 }
 
 func unitOf(n model.Node) string {
@@ -140,7 +140,7 @@ func (i *installer) config(n model.Node) string {
 		own.Server = i.serverURL(i.cluster.ControlPlane.Endpoint.Host)
 		return textOf(own)
 	}
-	own.LoginMode = "0600"
+	own.KubeconfigMode = "0600"
 	return textOf(own) + textOf(i.settings.Server) + i.settings.Shared
 }
 

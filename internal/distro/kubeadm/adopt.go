@@ -162,8 +162,8 @@ func (Distribution) JoinObstacle(ctx context.Context, api *kube.Reader, cluster 
 	if !isAdopted(cluster.Settings) || !parseConfig(cluster.Settings).hasEndpoint(cluster) {
 		return "", nil
 	}
-	login, err := stored(ctx, api, "kube-proxy", "kubeconfig.conf")
-	if server := serverLine.FindString(login); strings.Contains(server, "//127.0.0.1") || strings.Contains(server, "//localhost") {
+	kubeconfig, err := stored(ctx, api, "kube-proxy", "kubeconfig.conf")
+	if server := serverLine.FindString(kubeconfig); strings.Contains(server, "//127.0.0.1") || strings.Contains(server, "//localhost") {
 		return "kube-proxy reaches the API through a proxy that Kubespray put on each node, and a new node has none", err
 	}
 	return "", err

@@ -28,11 +28,11 @@ type Bootstrap struct {
 	ProviderID string
 	// Offline is true when the host has all the images that it can get.
 	Offline bool
-	// Again is true when an earlier try was cut short. kubeadm's phases can be repeated, and etcd may count on this host already.
+	// Again is true when an earlier try was interrupted. kubeadm's phases can be repeated, and etcd may count on this host already.
 	Again bool
 
-	// founds is the API server of a host that makes the cluster. Fit sets it.
-	founds netip.AddrPort
+	// initServer is the API server of a host that makes the cluster. Fit sets it.
+	initServer netip.AddrPort
 }
 
 // Fit adds what the configuration does not say itself. Only the provider ID is always Slipway's.
@@ -48,7 +48,7 @@ func ofKind(kinds ...string) func(*kyaml.RNode) bool {
 	return func(document *kyaml.RNode) bool { return slices.Contains(kinds, document.GetKind()) }
 }
 
-func (b *Bootstrap) fit(config string, hasLogin bool) (string, error) {
+func (b *Bootstrap) fit(config string, hasKubeconfig bool) (string, error) {
 	documents, err := kio.FromBytes([]byte(config))
 	index := slices.IndexFunc(documents, ofKind("InitConfiguration", "JoinConfiguration"))
 	if err != nil || index < 0 || documents[index].GetApiVersion() != kubeadmFormat {
@@ -60,7 +60,7 @@ func (b *Bootstrap) fit(config string, hasLogin bool) (string, error) {
 	case own.document.GetKind() == "InitConfiguration":
 		own.fill(n.Address.String(), "localAPIEndpoint", "advertiseAddress")
 		port, _ := strconv.ParseUint(own.value("localAPIEndpoint", "bindPort"), 10, 16) // kubeadm judges it
-		b.founds = netip.AddrPortFrom(n.Address, cmp.Or(uint16(port), spec.DefaultAPIPort))
+		b.initServer = netip.AddrPortFrom(n.Address, cmp.Or(uint16(port), spec.DefaultAPIPort))
 		if !slices.ContainsFunc(documents, ofKind(proxyType.Kind)) {
 			proxy, err := distro.Patched(proxySettings(b.Cluster), "")
 			if err != nil {
@@ -72,7 +72,7 @@ func (b *Bootstrap) fit(config string, hasLogin bool) (string, error) {
 		own.fill(n.Address.String(), "controlPlane", "localAPIEndpoint", "advertiseAddress")
 	}
 	// That phase refuses a node that is ready.
-	if hasLogin && !b.founds.IsValid() {
+	if hasKubeconfig && !b.initServer.IsValid() {
 		own.add([]string{"kubelet-start"}, "skipPhases")
 	}
 	if own.err != nil {
@@ -109,7 +109,7 @@ func (b *Bootstrap) leftovers(own *editor) []string {
 	for _, port := range (Distribution{}).Ports(b.Cluster.Cluster) {
 		names = append(names, fmt.Sprint("Port-", port.Number))
 	}
-	for _, name := range planeComponents {
+	for _, name := range controlPlaneComponents {
 		paths = append(paths, staticPods+"/"+name+".yaml")
 	}
 	for _, path := range paths {
@@ -120,10 +120,10 @@ func (b *Bootstrap) leftovers(own *editor) []string {
 
 // Assist works beside kubeadm until stop is called, so that a kube-vip with admin.conf does not hang the first host.
 func (b *Bootstrap) Assist(ctx context.Context, machine *host.Host) (stop func()) {
-	if !b.founds.IsValid() {
+	if !b.initServer.IsValid() {
 		return func() {}
 	}
-	return empowerAdmin(ctx, machine, b.founds)
+	return grantAdminRights(ctx, machine, b.initServer)
 }
 
 // editor changes single fields of a document that is otherwise the user's. It keeps its first error.

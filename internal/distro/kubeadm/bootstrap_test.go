@@ -27,7 +27,7 @@ func TestBootstrapKeepsWhatTheUserSays(t *testing.T) {
 			"kind: JoinConfiguration\ncontrolPlane: {localAPIEndpoint: {bindPort: 8443}}\nnodeRegistration: {ignorePreflightErrors: [Swap]}", true,
 			[]string{`"advertiseAddress":"` + address, `["Swap",`, "Port-8443", "FileAvailable--etc-kubernetes-manifests-etcd.yaml",
 				`"skipPhases":["kubelet-start"]`}, nil},
-		{"a founder's second try", "kind: InitConfiguration\nnodeRegistration: {ignorePreflightErrors: [all]}", true, []string{`["all"]`},
+		{"a second try of init", "kind: InitConfiguration\nnodeRegistration: {ignorePreflightErrors: [all]}", true, []string{`["all"]`},
 			[]string{"skipPhases"}},
 	} {
 		b := Bootstrap{Cluster: cluster, ProviderID: "byoh://a/1", Offline: true, Again: c.again}

@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	caKeyPath    = pkiFolder + "/ca.key"
-	servingPath  = pkiFolder + "/apiserver.crt"
-	kubeletLogin = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+	caKeyPath          = pkiFolder + "/ca.key"
+	servingPath        = pkiFolder + "/apiserver.crt"
+	kubeletCertificate = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 )
 
 // sharedKeys are the same on all control-plane hosts. They go over SSH, and never through the API.
@@ -49,10 +49,10 @@ func (Distribution) Authority(ctx context.Context, from host.Reader) (pki.Pair, 
 	return distro.ReadPair(ctx, from, caPath, caKeyPath)
 }
 
-var planeComponents = []string{"kube-scheduler", "kube-controller-manager", "kube-apiserver", "etcd"}
+var controlPlaneComponents = []string{"kube-scheduler", "kube-controller-manager", "kube-apiserver", "etcd"}
 
 // A new kubelet starts them again at once, whatever back-off they were in.
-var thenRestarted = `systemctl stop kubelet; for name in ` + strings.Join(planeComponents, " ") + `; do ` +
+var thenRestarted = `systemctl stop kubelet; for name in ` + strings.Join(controlPlaneComponents, " ") + `; do ` +
 	`crictl ps --quiet --name "^$name\$" --label io.kubernetes.pod.namespace=kube-system | xargs -r crictl stop --timeout 10 >/dev/null 2>&1 || true; done; ` +
 	`systemctl start kubelet; `
 
@@ -73,16 +73,16 @@ func (Distribution) RenewCertificates(held distro.Membership) node.Task {
 // RenewKubeletCertificate implements distro.Distribution. The kubelet wants a link, which it moves on when it next renews by itself.
 func (Distribution) RenewKubeletCertificate(_ spec.Role, issue func(context.Context) (pki.Pair, error)) node.Task {
 	return node.Running("give the kubelet a new certificate, and restart it", func(ctx context.Context, machine *host.Host) error {
-		file := strings.Replace(kubeletLogin, "current", "slipway", 1)
-		login, err := issue(ctx)
+		file := strings.Replace(kubeletCertificate, "current", "slipway", 1)
+		credentials, err := issue(ctx)
 		if err == nil {
-			err = machine.WriteText(ctx, file, 0o600, string(login.Certificate)+string(login.Key))
+			err = machine.WriteText(ctx, file, 0o600, string(credentials.Certificate)+string(credentials.Key))
 		}
 		if err != nil {
 			return err
 		}
 		return machine.RunAll(ctx, host.Script("restart the kubelet",
-			`ln -sfn "$1" "$2"; systemctl restart kubelet`, file, kubeletLogin).Or(windowsLibrary, "Set-Login"))
+			`ln -sfn "$1" "$2"; systemctl restart kubelet`, file, kubeletCertificate).Or(windowsLibrary, "Set-Login"))
 	})
 }
 

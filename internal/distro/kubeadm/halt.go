@@ -59,13 +59,13 @@ func undoing(file *spec.Cluster, was distro.Record, machine *host.Host) []host.C
 	// The other static pods of an adopted host are its owner's.
 	pods := []string{staticPods}
 	if was.Adopted {
-		pods = planePods()
+		pods = controlPlanePods()
 	}
 	return append(halting(file, machine), settingAside(etcdFolders), linux.Empty(slices.Concat(pods, nodeData)...), linux.DropLinks())
 }
 
-func planePods() (paths []string) {
-	for _, name := range planeComponents {
+func controlPlanePods() (paths []string) {
+	for _, name := range controlPlaneComponents {
 		paths = append(paths, staticPods+"/"+name+".yaml")
 	}
 	return paths
@@ -73,9 +73,9 @@ func planePods() (paths []string) {
 
 // Layout implements distro.Distribution.
 func (Distribution) Layout() distro.Layout {
-	data := slices.Concat([]string{etcdData}, nodeData, []string{"/var/log/pods", "/var/log/containers", logPath}, planePods())
+	data := slices.Concat([]string{etcdData}, nodeData, []string{"/var/log/pods", "/var/log/containers", logPath}, controlPlanePods())
 	return distro.Layout{
 		Release: spec.ComponentKubernetes, ReadyPath: "readyz", DataFolders: []string{"kubelet", "containerd", "etcd"},
-		StaticPods: staticPods, AdminKubeconfig: adminConf, Database: etcdData + "/snap/db", KubeletCertificate: kubeletLogin, Data: data,
+		StaticPods: staticPods, AdminKubeconfig: adminConf, Database: etcdData + "/snap/db", KubeletCertificate: kubeletCertificate, Data: data,
 	}
 }

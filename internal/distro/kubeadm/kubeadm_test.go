@@ -17,7 +17,7 @@ func TestMembershipOf(t *testing.T) {
 		"nothing":             {nil, distro.Blank},
 		"after kubeadm reset": {host.Texts{distro.RecordPath: record}, distro.Unfinished},
 		"joined":              {host.Texts{distro.RecordPath: record, caPath: ca, kubeletConf: ""}, distro.Member},
-		"cut short":           {host.Texts{distro.UnfinishedPath: record, caPath: ca, kubeletConf: "", etcdData: ""}, distro.Unfinished},
+		"interrupted":         {host.Texts{distro.UnfinishedPath: record, caPath: ca, kubeletConf: "", etcdData: ""}, distro.Unfinished},
 		"plain kubeadm":       {host.Texts{caPath: ca, kubeletConf: ""}, distro.Foreign},
 		"only data is left":   {host.Texts{distro.RecordPath: record, etcdData: ""}, distro.Foreign},
 		"k3s":                 {host.Texts{"/var/lib/rancher/k3s/agent/server-ca.crt": ""}, distro.Foreign},

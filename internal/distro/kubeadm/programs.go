@@ -124,7 +124,7 @@ func (i *installer) tools(n model.Node) node.Files {
 		return windows.Programs(n, i.picker, spec.ComponentKubernetes, "kubeadm.exe")
 	}
 	names := []string{"kubeadm"}
-	// A worker has no login for it.
+	// A worker has no kubeconfig for it.
 	if n.IsControlPlane() {
 		names = append(names, "kubectl")
 	}

@@ -48,35 +48,36 @@ type Daemon struct {
 	node.Service
 	// Namespace and Account name the twin's ServiceAccount.
 	Namespace, Account string
-	// Login gives the kubeconfig, which is empty while there is no token yet.
-	Login func(context.Context) (string, error)
+	// Kubeconfig gives the kubeconfig, which is empty while there is no token yet.
+	Kubeconfig func(context.Context) (string, error)
 }
 
-// LoginPath is where a Daemon has its kubeconfig.
-func LoginPath(name string) string { return "/etc/kubernetes/" + name + ".conf" }
+// KubeconfigPath is where a Daemon has its kubeconfig.
+func KubeconfigPath(name string) string { return "/etc/kubernetes/" + name + ".conf" }
 
-func (d Daemon) with(login string) node.Service {
+func (d Daemon) with(kubeconfig string) node.Service {
 	service := d.Service
-	service.Files = service.With(node.Files{{Path: LoginPath(strings.TrimPrefix(d.Unit, "slipway-")), Mode: 0o600, Text: node.Header + login, Secret: true}})
+	service.Files = service.With(node.Files{{Path: KubeconfigPath(strings.TrimPrefix(d.Unit, "slipway-")), Mode: 0o600,
+		Text: node.Header + kubeconfig, Secret: true}})
 	return service
 }
 
 // Pending implements node.Task.
 func (d Daemon) Pending(ctx context.Context, machine host.Reader) ([]plan.Change, error) {
-	login, err := d.Login(ctx)
+	kubeconfig, err := d.Kubeconfig(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return d.with(login).Pending(ctx, machine)
+	return d.with(kubeconfig).Pending(ctx, machine)
 }
 
 // Apply implements node.Task.
 func (d Daemon) Apply(ctx context.Context, machine *host.Host) error {
-	login, err := d.Login(ctx)
+	kubeconfig, err := d.Kubeconfig(ctx)
 	if err != nil {
 		return err
 	}
-	return d.with(login).Apply(ctx, machine)
+	return d.with(kubeconfig).Apply(ctx, machine)
 }
 
 // Render implements node.Renderer.
@@ -93,7 +94,7 @@ func Proxy(cluster *model.Cluster, n model.Node, picker *artifact.Picker, networ
 		files, prepare = append(files, node.Config(template, network.Template)), append(prepare, "-Template", Drive+template, "-Settings", Drive+ownNetwork)
 	}
 	definition := Definition{Name: cmp.Or(network.ProxyService, name), Prepare: prepare, Command: append([]string{
-		Program(name), "--kubeconfig=" + Drive + LoginPath(name), "--hostname-override=" + n.Name, "--proxy-mode=kernelspace",
+		Program(name), "--kubeconfig=" + Drive + KubeconfigPath(name), "--hostname-override=" + n.Name, "--proxy-mode=kernelspace",
 		"--cluster-cidr=" + cluster.Network.PodCIDR.String(), "--network-name=" + network.Name,
 	}, network.ProxyFlags...)}
 	return Daemon{Service: definition.Service(files), Namespace: "kube-system", Account: name}

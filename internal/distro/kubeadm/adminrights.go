@@ -17,9 +17,9 @@ import (
 
 const adminGroup = "kubeadm:cluster-admins"
 
-// empowerAdmin works beside 'kubeadm init' until stop is called. kubeadm gives admin.conf its rights through the endpoint,
+// grantAdminRights works beside 'kubeadm init' until stop is called. kubeadm gives admin.conf its rights through the endpoint,
 // which kube-vip takes only once admin.conf has them. So this gives them with super-admin.conf, through the host's own API server.
-func empowerAdmin(ctx context.Context, machine *host.Host, server netip.AddrPort) (stop func()) {
+func grantAdminRights(ctx context.Context, machine *host.Host, server netip.AddrPort) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	ended := make(chan struct{})
 	go func() {

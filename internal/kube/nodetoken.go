@@ -19,17 +19,17 @@ import (
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
-// NodeLogin is the Task of having a token of a ServiceAccount for one node. It has no end, and is revoked with the Node.
-type NodeLogin struct{ Namespace, Account, Node string }
+// NodeToken is the Task of having a token of a ServiceAccount for one node. It has no end, and is revoked with the Node.
+type NodeToken struct{ Namespace, Account, Node string }
 
 // Is goes by a Secret's name, of which the API keeps 58 characters and adds 5.
-func (l NodeLogin) Is(name string) bool {
+func (l NodeToken) Is(name string) bool {
 	start := fmt.Sprintf("%.58s", l.blank().GenerateName)
 	return strings.HasPrefix(name, start) && len(name) == len(start)+5
 }
 
 // blank has a name of chance, as one name would always give one token and so bring a revoked one back.
-func (l NodeLogin) blank() *corev1.Secret {
+func (l NodeToken) blank() *corev1.Secret {
 	return &corev1.Secret{Type: corev1.SecretTypeServiceAccountToken, ObjectMeta: metav1.ObjectMeta{
 		Namespace: l.Namespace, GenerateName: l.Account + "-on-" + l.Node + "-", Annotations: map[string]string{corev1.ServiceAccountNameKey: l.Account},
 		Labels: map[string]string{ManagedBy: Slipway, "slipway/account": l.Account, "slipway/node": l.Node},
@@ -37,7 +37,7 @@ func (l NodeLogin) blank() *corev1.Secret {
 }
 
 // find gives the Secret that the present Node of that name owns, or else a blank one for it.
-func (l NodeLogin) find(ctx context.Context, api *Reader) (*corev1.Secret, error) {
+func (l NodeToken) find(ctx context.Context, api *Reader) (*corev1.Secret, error) {
 	blank, node := l.blank(), NamedNode(l.Node)
 	if api == nil {
 		return blank, nil
@@ -57,7 +57,7 @@ func (l NodeLogin) find(ctx context.Context, api *Reader) (*corev1.Secret, error
 }
 
 // Pending implements Task.
-func (l NodeLogin) Pending(ctx context.Context, api *Reader) ([]plan.Change, error) {
+func (l NodeToken) Pending(ctx context.Context, api *Reader) ([]plan.Change, error) {
 	secret, err := l.find(ctx, api)
 	if len(secret.Data[corev1.ServiceAccountTokenKey]) > 0 {
 		return nil, err
@@ -66,7 +66,7 @@ func (l NodeLogin) Pending(ctx context.Context, api *Reader) ([]plan.Change, err
 }
 
 // Apply implements Task. It returns once the cluster has filled the token in.
-func (l NodeLogin) Apply(ctx context.Context, api *Client) error {
+func (l NodeToken) Apply(ctx context.Context, api *Client) error {
 	return await.Until(ctx, 2*time.Minute, func(ctx context.Context) error {
 		secret, err := l.find(ctx, api.Reader)
 		if err != nil || len(secret.Data[corev1.ServiceAccountTokenKey]) > 0 {
@@ -80,7 +80,7 @@ func (l NodeLogin) Apply(ctx context.Context, api *Client) error {
 }
 
 // Kubeconfig is empty while there is no token.
-func (l NodeLogin) Kubeconfig(ctx context.Context, api *Reader, server string) (string, error) {
+func (l NodeToken) Kubeconfig(ctx context.Context, api *Reader, server string) (string, error) {
 	secret, err := l.find(ctx, api)
 	if token := secret.Data[corev1.ServiceAccountTokenKey]; err == nil && len(token) > 0 {
 		return TokenKubeconfig(l.Account, server, secret.Data[corev1.ServiceAccountRootCAKey], string(token))

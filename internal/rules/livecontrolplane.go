@@ -14,7 +14,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/model"
 )
 
-func planeShape(s Site) Findings {
+func controlPlaneShape(s Site) Findings {
 	servers := s.Live.Component("kube-apiserver")
 	findings := slices.Concat(evenMembers(place{subject: "etcd"}, cmp.Or(len(s.Live.Etcd), len(s.Live.Component("etcd")))),
 		runningVersion(place{subject: "the API server"}, s.Live.Version, s.Now))
@@ -30,7 +30,7 @@ func planeShape(s Site) Findings {
 	return findings
 }
 
-func planeAddresses(s Site) (findings Findings) {
+func controlPlaneAddresses(s Site) (findings Findings) {
 	nodes := map[string]*corev1.Node{}
 	for _, node := range s.Live.Nodes() {
 		nodes[node.Name] = node
@@ -98,7 +98,7 @@ func (s Site) podProxy(pod *corev1.Pod) Findings {
 		"Add those to NO_PROXY in /etc/kubernetes/manifests/kube-apiserver.yaml, or remove the proxy there.")}
 }
 
-func planePods(s Site) (findings Findings) {
+func controlPlanePods(s Site) (findings Findings) {
 	reporting := s.Live.ReportingNodes()
 	down := func(component string) (hosts []string) {
 		for _, pod := range s.Live.Component(component) {
@@ -134,7 +134,9 @@ func (s Site) deadMemberFix(member facts.EtcdMember) string {
 	switch {
 	case at < 0:
 		return "No host here has its name or address. If it is gone for good, remove it with 'etcdctl member remove ID'."
-	case s.Managed && slices.ContainsFunc(s.Planes, func(p DownPlane) bool { return p.Host == s.Cluster.Nodes[at].Name && p.HasManifest && !p.Stacked }):
+	case s.Managed && slices.ContainsFunc(s.DownAPIServers, func(p DownAPIServer) bool {
+		return p.Host == s.Cluster.Nodes[at].Name && p.HasManifest && !p.Stacked
+	}):
 		return fmt.Sprintf("Its data is gone. Run 'slipway reset %s', then 'slipway apply', which joins it afresh.", s.Cluster.Nodes[at].Name)
 	}
 	return etcdFix
@@ -151,7 +153,7 @@ func (s Site) deadMembers(members []facts.EtcdMember) (findings Findings) {
 		if member.ID != 0 {
 			finding.Fix += fmt.Sprintf(" Its ID is %x.", member.ID)
 		}
-		for _, plane := range s.Planes {
+		for _, plane := range s.DownAPIServers {
 			if plane.Host == member.Name {
 				finding.Message += "\n" + plane.Evidence
 			}

@@ -13,8 +13,8 @@ import (
 
 // These rules find out over SSH why the control plane is down, and their fixes need no API.
 
-// DownPlane is a control-plane host whose own API server does not work.
-type DownPlane struct {
+// DownAPIServer is a control-plane host whose own API server does not work.
+type DownAPIServer struct {
 	Host string
 	// Error is the client's, and Evidence is from the host's containers or journal.
 	Error, Evidence string
@@ -41,7 +41,7 @@ func etcdDown(s Site) (findings Findings) {
 		}
 	}
 	evidence := ""
-	for _, plane := range s.Planes {
+	for _, plane := range s.DownAPIServers {
 		// Without its kubelet nothing on the host runs, which is the deeper cause.
 		if n := s.node(plane.Host); plane.Stacked && n.Facts.Kubelet.Active && !n.Facts.Serves(netip.AddrPortFrom(n.Address, 2380)) {
 			stopped, evidence = append(stopped, n.Name), "\nOn "+n.Name+": "+plane.Evidence
@@ -49,7 +49,7 @@ func etcdDown(s Site) (findings Findings) {
 	}
 	down := slices.Concat(stopped, lost)
 	switch {
-	case s.Live == nil && len(s.Planes) > 0 && len(down) > 0 && 2*(len(members)-len(down)) <= len(members):
+	case s.Live == nil && len(s.DownAPIServers) > 0 && len(down) > 0 && 2*(len(members)-len(down)) <= len(members):
 		return Findings{place{subject: "etcd"}.finding(Error, "etcd-member-dead",
 			fmt.Sprintf("etcd has lost its quorum: it does not run on %s, which is %d of %d members.%s", some(down, 5), len(down), len(members), evidence),
 			"Bring those hosts and their etcd back with their disks, or run 'slipway restore' with a backup.")}
@@ -60,22 +60,22 @@ func etcdDown(s Site) (findings Findings) {
 }
 
 // etcdFix is for a member that has its data. One that is only restarting looks the same, so it never advises a wipe.
-const etcdFix = "If it is restarting, look again in a minute. Otherwise mend what its log names, and check /etc/kubernetes/manifests/etcd.yaml."
+const etcdFix = "If it is restarting, look again in a minute. Otherwise fix what its log names, and check /etc/kubernetes/manifests/etcd.yaml."
 
 func apiDown(s Site) (findings Findings) {
 	type cause struct{ says, fix, command string }
-	var causes grouping[cause, DownPlane]
-	for _, plane := range s.Planes {
+	var causes grouping[cause, DownAPIServer]
+	for _, plane := range s.DownAPIServers {
 		n := s.node(plane.Host)
 		switch unit := n.Facts.KubeletUnit; {
 		case s.Cluster.Traits.EmbeddedControlPlane && !n.Facts.Kubelet.Active:
-			causes.add(cause{unit + " has not started", "Start it, and mend what its journal names.", "systemctl start --no-block " + unit}, plane)
+			causes.add(cause{unit + " has not started", "Start it, and fix what its journal names.", "systemctl start --no-block " + unit}, plane)
 		case s.Cluster.Traits.EmbeddedControlPlane && !takenByService(plane, n.Address):
-			causes.add(cause{"it does not answer, or is not ready", "Mend what the journal of " + unit + " names.", ""}, plane)
+			causes.add(cause{"it does not answer, or is not ready", "Fix what the journal of " + unit + " names.", ""}, plane)
 		case !s.Cluster.Traits.EmbeddedRuntime && !n.Facts.Containerd.Active && n.Facts.Containerd.Exists:
 			causes.add(cause{"containerd does not run", "Start it, and read its journal if it stops again.", "systemctl start containerd"}, plane)
 		case !n.Facts.Kubelet.Active:
-			causes.add(cause{"the kubelet does not run", "Start it, and mend what its journal names.", "systemctl start kubelet"}, plane)
+			causes.add(cause{"the kubelet does not run", "Start it, and fix what its journal names.", "systemctl start kubelet"}, plane)
 		case !plane.HasManifest:
 			causes.add(cause{"/etc/kubernetes/manifests/kube-apiserver.yaml is missing",
 				"Put it back, or make it again with 'kubeadm init phase control-plane apiserver'.", ""}, plane)
@@ -85,7 +85,7 @@ func apiDown(s Site) (findings Findings) {
 				"iptables-save -t nat | grep -v 'loadbalancer IP' | iptables-restore"}, plane)
 		default:
 			causes.add(cause{"it does not answer, or is not ready",
-				"Mend what the log names, in /etc/kubernetes/manifests. The kubelet then starts the pod again.", ""}, plane)
+				"Fix what the log names, in /etc/kubernetes/manifests. The kubelet then starts the pod again.", ""}, plane)
 		}
 	}
 	for c, planes := range causes.all {
@@ -101,7 +101,7 @@ func apiDown(s Site) (findings Findings) {
 		}
 		findings = append(findings, finding)
 	}
-	if len(s.Planes) < len(s.Cluster.ControlPlanes()) {
+	if len(s.DownAPIServers) < len(s.Cluster.ControlPlanes()) {
 		findings = append(findings, endpointDown(s)...)
 	}
 	return findings
@@ -115,7 +115,7 @@ func staticPods(host string) (titles []string) {
 	return titles
 }
 
-func takenByService(plane DownPlane, address netip.Addr) bool {
+func takenByService(plane DownAPIServer, address netip.Addr) bool {
 	return regexp.MustCompile(`\s` + regexp.QuoteMeta(address.String()) + `[\s/]`).MatchString(plane.ServiceRules)
 }
 

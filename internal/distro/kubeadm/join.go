@@ -28,7 +28,7 @@ const kubeadmScript = `trap 'rm -f ` + configPath + ` ` + discoveryPath + `' EXI
 	`kubeadm "$@" --config ` + configPath + ` >` + logPath + ` 2>&1 || { cat ` + logPath + ` >&2; exit 1; }; `
 
 // The link lets root use kubectl.
-const thenEnrolled = `if [ -e ` + adminConf + ` ] && [ ! -e /root/.kube/config ]; then mkdir -p /root/.kube; ln -sf ` + adminConf +
+const thenJoined = `if [ -e ` + adminConf + ` ] && [ ! -e /root/.kube/config ]; then mkdir -p /root/.kube; ln -sf ` + adminConf +
 	` /root/.kube/config; fi; ` +
 	`sync -f /etc/kubernetes /var/lib/kubelet; mv ` + distro.UnfinishedPath + ` ` + distro.RecordPath + `; sync -d /etc/slipway; `
 
@@ -48,13 +48,13 @@ func (i *installer) Record(n model.Node) distro.Record {
 	return record
 }
 
-// enrolment is the task of making a host that is no member one.
-type enrolment struct {
+// joining is the task of making a host that is no member one.
+type joining struct {
 	*installer
 	node model.Node
 	held distro.Membership
-	// founder is true when it makes a cluster that has never been.
-	founder bool
+	// runsInit is true when it makes a cluster that has never been.
+	runsInit bool
 	// args are kubeadm's, and config its configuration.
 	args   []string
 	config func(model.Node) (string, error)
@@ -63,7 +63,7 @@ type enrolment struct {
 }
 
 // Pending implements node.Task.
-func (e enrolment) Pending(context.Context, host.Reader) ([]plan.Change, error) {
+func (e joining) Pending(context.Context, host.Reader) ([]plan.Change, error) {
 	config, err := e.config(e.node)
 	// Another tool may have given etcd's pod further folders.
 	if err == nil && e.node.IsControlPlane() && !e.wanted.adopted {
@@ -73,28 +73,28 @@ func (e enrolment) Pending(context.Context, host.Reader) ([]plan.Change, error) 
 }
 
 // Render implements node.Renderer.
-func (e enrolment) Render() (node.Files, error) {
+func (e joining) Render() (node.Files, error) {
 	config, err := e.config(e.node)
 	files := node.Files{{Path: configPath, Mode: 0o600, Text: config}}
-	if e.founder {
+	if e.runsInit {
 		files = append(files, node.File{Path: encryptionPath, Mode: 0o600, Secret: true})
 	}
 	return files, err
 }
 
 // Explain implements node.Explainer.
-func (enrolment) Explain(ctx context.Context, machine host.Reader) string {
+func (joining) Explain(ctx context.Context, machine host.Reader) string {
 	return Distribution{}.Explain(ctx, machine)
 }
 
 // Apply implements node.Task.
-func (e enrolment) Apply(ctx context.Context, machine *host.Host) error {
+func (e joining) Apply(ctx context.Context, machine *host.Host) error {
 	config, err := e.config(e.node)
 	if err != nil {
 		return err
 	}
 	record := e.Record(e.node)
-	record.Founder = e.founder
+	record.RanInit = e.runsInit
 	if err := e.held.Begin(ctx, machine, Distribution{}, record, undoing(e.cluster.Cluster, e.held.Record, machine)); err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (e enrolment) Apply(ctx context.Context, machine *host.Host) error {
 		defer end()
 	}
 	if err == nil {
-		_, err = run(ctx, machine, config, thenEnrolled, e.args...)
+		_, err = run(ctx, machine, config, thenJoined, e.args...)
 	}
 	return err
 }
@@ -125,7 +125,7 @@ resources:
 `
 
 func (i *installer) Init(n model.Node, held distro.Membership, vip node.Files) node.Task {
-	return enrolment{i, n, held, true, []string{"init", "--skip-token-print"}, i.initConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
+	return joining{i, n, held, true, []string{"init", "--skip-token-print"}, i.initConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
 		key := make([]byte, 32)
 		_, _ = rand.Read(key) // it never fails
 		encoded := base64.StdEncoding.EncodeToString(key)
@@ -133,7 +133,7 @@ func (i *installer) Init(n model.Node, held distro.Membership, vip node.Files) n
 		if err := machine.WriteText(ctx, encryptionPath, 0o600, fmt.Sprintf(encryptionConfig, encoded)); err != nil {
 			return nil, err
 		}
-		return empowerAdmin(ctx, machine, netip.AddrPortFrom(n.Address, uint16(i.cluster.APIPort()))), vip.Apply(ctx, machine)
+		return grantAdminRights(ctx, machine, netip.AddrPortFrom(n.Address, uint16(i.cluster.APIPort()))), vip.Apply(ctx, machine)
 	}}
 }
 
@@ -145,7 +145,7 @@ func (i *installer) Restore(n model.Node, held distro.Membership, vip node.Files
 	notEmpty := "DirAvailable-" + strings.ReplaceAll(cmp.Or(d.control.Etcd.Local.DataDir, folders.mount), "/", "-")
 	args := []string{"init", "--skip-token-print", "--skip-phases=addon,upload-config", "--ignore-preflight-errors=" + notEmpty}
 	tool := etcd.Restorer(i.picker, n)
-	return enrolment{i, n, held, false, args, i.initConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
+	return joining{i, n, held, false, args, i.initConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
 		// A host that looks blank may still have data in a folder that a patch names.
 		if err := machine.RunAll(ctx, settingAside(folders.contents())); err != nil {
 			return nil, err
@@ -169,7 +169,7 @@ func (i *installer) Join(n model.Node, held distro.Membership) distro.ClusterTas
 }
 
 func (i *installer) join(n model.Node, held distro.Membership, source distro.JoinSource) node.Task {
-	return enrolment{i, n, held, false, []string{"join"}, i.joinConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
+	return joining{i, n, held, false, []string{"join"}, i.joinConfig, func(ctx context.Context, machine *host.Host) (func(), error) {
 		from, api := source()
 		if n.IsControlPlane() {
 			keys, err := distro.ReadKeys(ctx, from, i.wanted.sharedKeys()...)

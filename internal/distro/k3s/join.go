@@ -24,11 +24,11 @@ import (
 
 // memberConfig is what config.yaml needs for a host to join. Agents have a token of their own, as the servers' opens the CAs' keys.
 type memberConfig struct {
-	Token      string   `json:"token,omitempty"`
-	AgentToken string   `json:"agent-token,omitempty"`
-	Founds     bool     `json:"cluster-init,omitempty"`
-	Server     string   `json:"server,omitempty"`
-	Taints     []string `json:"node-taint,omitempty"`
+	Token       string   `json:"token,omitempty"`
+	AgentToken  string   `json:"agent-token,omitempty"`
+	ClusterInit bool     `json:"cluster-init,omitempty"`
+	Server      string   `json:"server,omitempty"`
+	Taints      []string `json:"node-taint,omitempty"`
 	// Name and Address are for restoring an adopted server, which may have them only on its unit's command line.
 	Name    string `json:"node-name,omitempty"`
 	Address string `json:"node-ip,omitempty"`
@@ -47,13 +47,13 @@ func (i *installer) Record(n model.Node) distro.Record {
 	return record
 }
 
-// enrolment is the task of making a host that is no member one.
-type enrolment struct {
+// joining is the task of making a host that is no member one.
+type joining struct {
 	*installer
 	node model.Node
 	held distro.Membership
-	// founder is true when it makes a cluster that has never been.
-	founder bool
+	// runsInit is true when it makes a cluster that has never been.
+	runsInit bool
 	// provide fills in the tokens, and does what must come before the first start.
 	provide func(context.Context, *host.Host, *memberConfig) error
 	// restored is true when the cluster may know the node by another password.
@@ -62,9 +62,9 @@ type enrolment struct {
 	programs node.Files
 }
 
-// enrolling leaves an adopted host its own unit and configuration. It gets only the cluster's release of k3s.
-func (i *installer) enrolling(n model.Node, held distro.Membership, provide func(context.Context, *host.Host, *memberConfig) error) enrolment {
-	e := enrolment{installer: i, node: n, held: held, provide: provide}
+// joiningOf leaves an adopted host its own unit and configuration. It gets only the cluster's release of k3s.
+func (i *installer) joiningOf(n model.Node, held distro.Membership, provide func(context.Context, *host.Host, *memberConfig) error) joining {
+	e := joining{installer: i, node: n, held: held, provide: provide}
 	if n.Adopted {
 		e.programs = i.program(n).With(i.tools(n))
 	}
@@ -72,8 +72,8 @@ func (i *installer) enrolling(n model.Node, held distro.Membership, provide func
 }
 
 // public is the host's memberConfig without what only provide knows.
-func (e enrolment) public() memberConfig {
-	member := memberConfig{Founds: e.founder}
+func (e joining) public() memberConfig {
+	member := memberConfig{ClusterInit: e.runsInit}
 	if e.node.Adopted {
 		return member
 	}
@@ -84,34 +84,34 @@ func (e enrolment) public() memberConfig {
 }
 
 // Pending implements node.Task.
-func (e enrolment) Pending(context.Context, host.Reader) ([]plan.Change, error) {
+func (e joining) Pending(context.Context, host.Reader) ([]plan.Change, error) {
 	return append(e.held.Undone(), plan.Change{Action: plan.Create, Subject: memberPath + " (secret)"},
 		plan.Change{Action: plan.Run, Subject: "start " + unitOf(e.node)}), nil
 }
 
 // Render implements node.Renderer.
-func (e enrolment) Render() (node.Files, error) {
+func (e joining) Render() (node.Files, error) {
 	return node.Files{{Path: memberPath, Mode: 0o600, Text: "# The tokens, and the server that a further one joins, are left out.\n" + textOf(e.public())}}, nil
 }
 
 // Explain implements node.Explainer.
-func (e enrolment) Explain(ctx context.Context, machine host.Reader) string {
+func (e joining) Explain(ctx context.Context, machine host.Reader) string {
 	return node.Journal(ctx, machine, unitOf(e.node))
 }
 
 const (
 	startScript = `systemctl --quiet enable "$1"; systemctl reset-failed "$1" 2>/dev/null || true; systemctl start --no-block "$1"`
-	// The kubelet's own login works only once the cluster has let it in, and on a server once that host's API is up.
+	// The kubelet's own kubeconfig works only once the cluster has let it in, and on a server once that host's API is up.
 	joinedScript = `if [ "$(systemctl show --value --property=NRestarts "$1")" -ge 8 ]; then exit 9; fi; ` +
 		`if [ -n "$3" ]; then ` + program + ` kubectl --request-timeout=10s --namespace=kube-system delete secret --ignore-not-found "$3" >/dev/null; fi; ` +
-		`systemctl is-active --quiet "$1"; ` + program + ` kubectl --kubeconfig=` + kubeletLogin + ` --request-timeout=10s get node "$2" >/dev/null`
-	enrolledScript = `sync -f ` + dataFolder + `; mv ` + distro.UnfinishedPath + ` ` + distro.RecordPath + `; sync -d /etc/slipway`
+		`systemctl is-active --quiet "$1"; ` + program + ` kubectl --kubeconfig=` + kubeletKubeconfig + ` --request-timeout=10s get node "$2" >/dev/null`
+	recordedScript = `sync -f ` + dataFolder + `; mv ` + distro.UnfinishedPath + ` ` + distro.RecordPath + `; sync -d /etc/slipway`
 )
 
 // Apply implements node.Task.
-func (e enrolment) Apply(ctx context.Context, machine *host.Host) error {
+func (e joining) Apply(ctx context.Context, machine *host.Host) error {
 	record, member := e.Record(e.node), e.public()
-	record.Founder = e.founder
+	record.RanInit = e.runsInit
 	if err := e.held.Begin(ctx, machine, Distribution{}, record, undoing(e.cluster.Cluster)); err != nil {
 		return err
 	}
@@ -130,25 +130,25 @@ func (e enrolment) Apply(ctx context.Context, machine *host.Host) error {
 	if err := e.keep(ctx, machine, member); err != nil {
 		return err
 	}
-	record.Founder = false
+	record.RanInit = false
 	if err := record.Write(ctx, machine, distro.UnfinishedPath); err != nil {
 		return err
 	}
-	return machine.RunAll(ctx, host.Script("record the membership", enrolledScript))
+	return machine.RunAll(ctx, host.Script("record the membership", recordedScript))
 }
 
 // keep leaves what a host that has joined still needs of its memberConfig.
-func (e enrolment) keep(ctx context.Context, machine *host.Host, member memberConfig) error {
+func (e joining) keep(ctx context.Context, machine *host.Host, member memberConfig) error {
 	// The file would override the tokens of the host's own configuration.
 	if e.node.Adopted {
 		return machine.RunAll(ctx, host.Program("rm", "-f", memberPath))
 	}
 	// From now on a server goes by its etcd alone. It needs no other host to start, and may change what all must share.
-	member.Founds, member.Server = false, ""
+	member.ClusterInit, member.Server = false, ""
 	return member.write(ctx, machine, memberPath)
 }
 
-func (e enrolment) start(ctx context.Context, machine *host.Host) error {
+func (e joining) start(ctx context.Context, machine *host.Host) error {
 	unit, stale := unitOf(e.node), ""
 	if e.restored {
 		stale = passwordOf(e.node).Name
@@ -166,7 +166,7 @@ func (e enrolment) start(ctx context.Context, machine *host.Host) error {
 }
 
 func (i *installer) Init(n model.Node, held distro.Membership, vip node.Files) node.Task {
-	return enrolment{installer: i, node: n, held: held, founder: true, provide: func(ctx context.Context, machine *host.Host, member *memberConfig) error {
+	return joining{installer: i, node: n, held: held, runsInit: true, provide: func(ctx context.Context, machine *host.Host, member *memberConfig) error {
 		member.Token, member.AgentToken = rand.Text(), rand.Text()
 		i.secrets.Add(member.Token, member.AgentToken)
 		return vip.Apply(ctx, machine)
@@ -179,7 +179,7 @@ func (i *installer) Join(n model.Node, held distro.Membership) distro.ClusterTas
 }
 
 func (i *installer) join(n model.Node, held distro.Membership, source distro.JoinSource) node.Task {
-	return i.enrolling(n, held, func(ctx context.Context, _ *host.Host, member *memberConfig) error {
+	return i.joiningOf(n, held, func(ctx context.Context, _ *host.Host, member *memberConfig) error {
 		from, _ := source()
 		keys, err := distro.ReadKeys(ctx, from, serverToken, agentToken)
 		i.secrets.Add(passwordIn(keys[serverToken]), passwordIn(keys[agentToken]))
