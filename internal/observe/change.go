@@ -76,18 +76,17 @@ func (s *Site) addons(ctx context.Context, now state.Cluster, want desired.Clust
 	if network == nil {
 		return now, nil
 	}
-	if want.RunningNetwork(now) == want.Network.CNI {
-		if found.NetworkFixed, err = network.Fixed(ctx, api, want.Cluster); err != nil {
-			return now, err
-		}
-	}
-	if network.Moves != nil {
-		if found.NetworkMove, err = network.Moves(ctx, api, want.Cluster); err != nil {
-			return now, err
-		}
-	}
 	if network.Enforcer != nil {
-		found.Policies, err = Policies(ctx, api, network.Enforcer, want.HasWindows())
+		if found.Policies, err = Policies(ctx, api, network.Enforcer, want.HasWindows()); err != nil {
+			return now, err
+		}
+	}
+	// Only a network that runs has settings to compare.
+	if want.RunningNetwork(now) != want.Network.CNI {
+		return now, nil
+	}
+	if found.NetworkFixed, err = network.Fixed(ctx, api, want.Cluster); err == nil && network.Moves != nil {
+		found.NetworkMove, err = network.Moves(ctx, api, want.Cluster)
 	}
 	return now, err
 }
