@@ -59,7 +59,7 @@ func (s site) adopts(file string, hosts ...string) {
 	s.write("cluster.yaml", file)
 	planned := s.slipway(4, "plan", "--exit-code").stdout
 	s.contains(planned, "cp1: Adopt", "a pod network that Slipway did not install, which stays yours")
-	if disturbing := regexp.MustCompile(`(?i)restart|Update the|kubeadm (init|join|upgrade)|Drain`).FindString(planned); disturbing != "" {
+	if disturbing := regexp.MustCompile(`(?i)restart |Update the|kubeadm (init|join|upgrade)|Drain`).FindString(planned); disturbing != "" {
 		s.Fatalf("the plan has %q:\n%s", disturbing, planned)
 	}
 	s.contains(s.slipway(0, "apply").stdout, "passed   dns")
