@@ -20,13 +20,15 @@ type disruption struct {
 	peers state.Hosts
 	// released is true when the host has given the VIP up before.
 	released bool
+	// earlier are the disruptions that come before it.
+	earlier []*disruption
 }
 
 // newGuard follows the control plane's members through the graph, whose changes to them come one at a time.
 func (p *Plan) newGuard() func(*state.Host, []*operation.Operation) []*operation.Operation {
 	members, released := p.Now.ControlPlane(), map[netip.Addr]bool{}
 	return func(h *state.Host, ops []*operation.Operation) []*operation.Operation {
-		d := &disruption{Plan: p, host: h, peers: members.Without(h), released: released[h.Address]}
+		d := &disruption{Plan: p, host: h, peers: members.Without(h), released: released[h.Address], earlier: p.disruptions}
 		for _, op := range ops {
 			if d.effects |= op.Effects; op.Effects != operation.AwaitsHealth {
 				d.ops = append(d.ops, op)

@@ -95,7 +95,10 @@ func (d *disruption) mayStopWithoutAPI(ctx context.Context) error {
 			return err
 		}
 	}
-	expired := all.Where(func(h *state.Host) bool { return h.HasExpiredCertificate("/etcd/", d.Want.Options.Now) })
+	expired := all.Where(func(h *state.Host) bool {
+		renewed := slices.ContainsFunc(d.earlier, func(e *disruption) bool { return e.host == h && e.effects.Has(operation.StopsEtcd) })
+		return !renewed && h.HasExpiredCertificate("/etcd/", d.Want.Options.Now)
+	})
 	if len(faults) < len(all) || slices.Contains(expired, d.host) || 2*len(expired) >= len(all) {
 		return ctx.Err()
 	}

@@ -14,6 +14,11 @@ import (
 
 const holdVIPTitle = "Stand ready to hold the VIP"
 
+// markNode comes before a host's VIP. Until its Node is marked as Slipway's, no run would take that from it once it has left the file.
+func markNode(want desired.Cluster, h *state.Host) op.Phase {
+	return op.OnNode(h, "Label and taint the node", op.LabelsAndTaints{want.Node(h)})
+}
+
 // holdVIP is for a control-plane host that has just joined.
 func holdVIP(want desired.Cluster, h *state.Host) op.Phase {
 	return op.If(want.VIP != nil, op.OnHost(h, holdVIPTitle, want.Software(h).VIP))
@@ -70,5 +75,6 @@ func updateVIP(now state.Cluster, want desired.Cluster, h *state.Host) op.Phase 
 		write = op.Run(h, holdVIPTitle, op.ReplaceVIP{Files: software.VIP, Provider: want.VIP.Provider, Seat: software.Seat})
 	}
 	runs := op.Wait(h, "Wait for "+want.VIP.Name, op.VIPPodRuns{Provider: want.VIP.Provider, Seat: &software.Seat})
-	return op.Seq(write.With(op.RestartsVIP), runs.OnlyWith(op.Trigger{Effects: op.RestartsVIP}))
+	unmarked := now.Node(h.Name) == nil || now.Node(h.Name).Annotations[state.SSHAnnotation] == ""
+	return op.Seq(op.If(unmarked, markNode(want, h)), write.With(op.RestartsVIP), runs.OnlyWith(op.Trigger{Effects: op.RestartsVIP}))
 }

@@ -25,8 +25,7 @@ func growControlPlane(now state.Cluster, want desired.Cluster) op.Phase {
 	return op.OneByOne(joiningControlPlane(now, want), func(h *state.Host) op.Phase {
 		return next(h, op.Seq(
 			join(want, h, "Join the control plane").With(op.JoinsEtcd).Until(op.APIServerReady{}),
-			// Until its Node is marked as Slipway's, no run would take the VIP from a host that leaves the file.
-			op.OnNode(h, "Label and taint the node", op.LabelsAndTaints{want.Node(h)}),
+			markNode(want, h),
 			holdVIP(want, h),
 		))
 	})

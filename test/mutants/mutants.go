@@ -42,8 +42,7 @@ var edges = []mutant{
 	{"a host is wiped before it is halted", "workflow/reset.go",
 		`halt(want, h, "Stop Kubernetes"), wipe(want, h)`, `wipe(want, h), halt(want, h, "Stop Kubernetes")`},
 	{"the backup is restored beside the old cluster", "workflow/restore.go", "graph.Phase = op.Seq(", "graph.Phase = op.Par("},
-	{"a new host takes the VIP before its Node is marked", "workflow/join.go",
-		`op.OnNode(h, "Label and taint the node", op.LabelsAndTaints{want.Node(h)}),`, ""},
+	{"an unmarked host gets the VIP", "workflow/endpoint.go", "op.If(unmarked, markNode(want, h))", "op.If(unmarked, op.Phase{})"},
 	{"valid certificates are renewed first", "workflow/renew.go", `.First(func(h *state.Host) bool { return h.HasExpiredCertificate("", want.Now) })`, ""},
 }
 

@@ -3,6 +3,7 @@ package simulator
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -62,6 +63,25 @@ type Attempt struct {
 	Rival bool
 	// Pause is the time before the run.
 	Pause time.Duration
+}
+
+func (a Attempt) String() string {
+	text := fmt.Sprintf("a run after %s", a.Pause)
+	for _, fault := range []struct {
+		has  bool
+		text string
+	}{
+		{a.Rival, "of a second operator, with the earlier file"},
+		{a.Decline, "with no consent"},
+		{a.FailProbes > 0, fmt.Sprintf("in which %d%% of the probes fail", a.FailProbes)},
+		{a.At != "" && a.Lose == "", fmt.Sprintf("killed %s %q", a.Moment, a.At)},
+		{a.Lose != "", fmt.Sprintf("that loses %s %s %q", a.Lose, a.Moment, a.At)},
+	} {
+		if fault.has {
+			text += ", " + fault.text
+		}
+	}
+	return text
 }
 
 var errDeclined = errors.New("declined")

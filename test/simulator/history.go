@@ -76,7 +76,7 @@ type History struct {
 func (h History) String() string {
 	text := fmt.Sprintf("seed %d: %s", h.Seed, h.Name)
 	for _, attempt := range h.Attempts {
-		text += fmt.Sprintf("\n  %+v", attempt)
+		text += "\n  " + attempt.String()
 	}
 	return text
 }
