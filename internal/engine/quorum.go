@@ -97,7 +97,7 @@ func (d *disruption) mayStopWithoutAPI(ctx context.Context) error {
 	}
 	expired := all.Where(func(h *state.Host) bool {
 		renewed := slices.ContainsFunc(d.earlier, func(e *disruption) bool { return e.host == h && e.effects.Has(operation.StopsEtcd) })
-		return !renewed && h.HasExpiredCertificate("/etcd/", d.Want.Options.Now)
+		return !renewed && h.HasExpiredCertificate("/etcd/", d.Want.Now)
 	})
 	if len(faults) < len(all) || slices.Contains(expired, d.host) || 2*len(expired) >= len(all) {
 		return ctx.Err()

@@ -39,7 +39,7 @@ func TestOnlyExpiredCertificatesExcuseASilentEtcd(t *testing.T) {
 			h.Facts.Certificates = []facts.Certificate{{Path: path, NotAfter: time.Now().Add(-time.Hour)}}
 		}
 		d := &disruption{Plan: &Plan{world: silentEtcd{hosts: hosts, states: states}}, host: hosts[0], peers: hosts[1:]}
-		d.Want.Options.Now = time.Now()
+		d.Want.Now = time.Now()
 		if err := d.mayStopWithoutAPI(t.Context()); (err == nil) != want {
 			t.Errorf("%s: got %v", states, err)
 		}

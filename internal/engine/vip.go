@@ -14,7 +14,7 @@ func (d *disruption) movesVIP() bool {
 
 // handOverVIP needs a kubelet that runs, as only that can stop the VIP's pod. A host whose certificates have expired serves nothing.
 func (d *disruption) handOverVIP() []*operation.Operation {
-	expired := d.Now.APIIsDown() && d.host.HasExpiredCertificate("", d.Want.Options.Now)
+	expired := d.Now.APIIsDown() && d.host.HasExpiredCertificate("", d.Want.Now)
 	if !d.movesVIP() || d.released || len(d.peers) == 0 || !d.host.Facts.Kubelet.Active || expired {
 		return nil
 	}

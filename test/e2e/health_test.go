@@ -49,10 +49,12 @@ kubernetes:
 	})
 	s.step("live data fills etcd", func(s site) {
 		const count = "etcdctl get /test/ --prefix --keys-only | grep -c ."
-		s.sh("cp1", fillEtcd("/test/large$n", 1_000_000)+`
-			etcdctl compaction --physical "$(etcdctl endpoint status -w fields | awk '/"Revision"/ {print $3}')"
-			etcdctl defrag --cluster --command-timeout=1m; etcdctl alarm disarm
-			`+fillEtcd("/test/small$n", 200_000))
+		const shrink = `etcdctl compaction --physical "$(etcdctl endpoint status -w fields | awk '/"Revision"/ {print $3}')"
+			etcdctl defrag --cluster --command-timeout=1m; etcdctl alarm disarm`
+		// Each write leaves free pages behind, so it takes rounds of ever smaller values until nearly all of the file is live.
+		s.sh("cp1", strings.Join([]string{
+			fillEtcd("/test/large$n", 1_000_000), shrink, fillEtcd("/test/medium$n", 200_000), shrink, fillEtcd("/test/small$n", 40_000),
+		}, "\n"))
 		keys := s.sh("cp1", count)
 		s.isBroken("etcd-alarm", "NOSPACE")
 		advice := s.slipway(1, "apply").stderr
