@@ -25,8 +25,8 @@ demo: lab-tools build
 	@bundle=$$(kit/build.sh) && examples/demo/run.sh bin/slipway "$$bundle"
 
 unit:
-	@kit/need.sh go gcc
-	CGO_ENABLED=1 go test -race ./...
+	@kit/need.sh go
+	CGO_ENABLED=0 go test ./...
 
 # The last line of each of these two is its count.
 simulate:

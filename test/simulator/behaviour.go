@@ -1,7 +1,6 @@
 package simulator
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -156,9 +155,9 @@ func (s step) condition() error {
 			s.apiServer = s.machines[index]
 		}
 	case operation.VIPPodRuns:
-		return cmp.Or(s.reachAPI(), unless(s.runsVIP(s.m), "the VIP's pod does not run"))
+		return errors.Join(s.reachAPI(), unless(s.runsVIP(s.m), "the VIP's pod does not run"))
 	case operation.BootReported:
-		return cmp.Or(s.reachAPI(), unless(s.m.up, "it has not reported"))
+		return errors.Join(s.reachAPI(), unless(s.m.up, "it has not reported"))
 	case operation.NodesReady:
 		return s.nodesReady(until.Hosts)
 	}
