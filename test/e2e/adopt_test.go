@@ -54,7 +54,7 @@ func (s site) adopts(file string, hosts ...string) {
 		}
 		return all
 	}
-	s.awaitOn("cp1", "kubectl -n kube-system wait --for=condition=Ready pods --all --timeout=10s; kubectl wait --for=condition=Ready nodes --all")
+	s.awaitOn("cp1", "kubectl wait --for=condition=Ready pods --all --all-namespaces --timeout=10s; kubectl wait --for=condition=Ready nodes --all")
 	before := processes()
 	s.write("cluster.yaml", file)
 	planned := s.slipway(4, "plan", "--exit-code").stdout
