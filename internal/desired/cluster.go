@@ -83,7 +83,7 @@ func Model(now state.Cluster, file *spec.File, version spec.Version) (*model.Clu
 	}
 	distribution := parts.DistributionOf(&file.Cluster)
 	layout := distribution.Layout()
-	cluster.Settings, cluster.Traits, cluster.ReadyPath = now.Settings, layout.Traits, layout.ReadyPath
+	cluster.Settings, cluster.Inherited, cluster.Traits, cluster.ReadyPath = now.Settings, now.Outline.Inherited, layout.Traits, layout.ReadyPath
 	cluster.Packaged, cluster.Unlisted = packaged(now, file.Cluster, version), now.UnlistedAddresses()
 	network, addons, err := parts.Build(cluster, new(artifact.Picker))
 	cluster.Ports = distribution.Ports(cluster.Cluster)

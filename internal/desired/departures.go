@@ -83,7 +83,7 @@ func (c Cluster) IsForeign(now state.Cluster, node *corev1.Node) bool {
 func (c Cluster) withMember(now state.Cluster, departures Departures, member etcd.Member) Departures {
 	index := slices.IndexFunc(departures, func(d Departure) bool { return d.Address == member.Address })
 	switch listed := now.Hosts.At(member.Address); {
-	case listed != nil && (!listed.Answers() || listed.IsControlPlane() && (index < 0 || listed.HasClusterFiles())):
+	case listed != nil && (!listed.Answers() || listed.RunsEtcd() && (index < 0 || listed.HasClusterFiles())):
 	case index >= 0:
 		departures[index].Role, departures[index].Member = spec.RoleControlPlane, &member
 	default:
@@ -99,7 +99,7 @@ func (d *Departure) complete(now state.Cluster) {
 		d.Host = &state.Host{Host: d.Host.Host, Facts: visited.Facts, Membership: visited.Membership}
 	}
 	// A Node stays ready for a while after its host has died, so etcd speaks for a control-plane host.
-	if d.Alive = state.IsReady(d.Node); d.IsControlPlane() {
+	if d.Alive = state.IsReady(d.Node); d.RunsEtcd() {
 		member, _ := now.EtcdHealth.OrZero().At(d.Address)
 		d.Alive = d.Member != nil && member.Healthy
 	}

@@ -76,8 +76,9 @@ type Outline struct {
 	UserManaged bool
 	Runs        []spec.Part
 	// Database is etcd's file, where the settings decide that. Data is what a control-plane host has by them, besides the Layout's.
-	Database string
-	Data     []string
+	Database  string
+	Data      []string
+	Inherited model.Inherited
 	// Notes are what the file of an imported cluster should say.
 	Notes []string
 }

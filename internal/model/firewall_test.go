@@ -9,6 +9,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/model/modeltest"
+	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 func rulesOf(t *testing.T, file string, index int, answer string, peers ...model.Peer) (text string) {
@@ -56,7 +57,7 @@ route allow to 10.244.0.0/16
 	if got := rulesOf(t, "", 0, "ufw\n"); got != want {
 		t.Errorf("got:\n%s", got)
 	}
-	expect(t, rulesOf(t, "", 3, "ufw\n", model.Peer{Address: netip.MustParseAddr("10.0.0.99")}), []string{"10.0.0.99 to any port 8472"},
+	expect(t, rulesOf(t, "", 3, "ufw\n", model.Peer{Address: netip.MustParseAddr("10.0.0.99"), Role: spec.RoleWorker}), []string{"10.0.0.99 to any port 8472"},
 		[]string{"2379", "6443"})
 }
 

@@ -11,7 +11,6 @@ import (
 
 // chosenKubelet is what the user has set of the kubelet's settings for which Slipway has a default.
 type chosenKubelet struct {
-	Kind                         string
 	FailSwapOn                   *bool
 	KubeReserved, SystemReserved struct{ Memory json.RawMessage }
 	ReservedMemory               []json.RawMessage
@@ -21,21 +20,12 @@ type chosenKubelet struct {
 	ShutdownGracePeriodByPodPriority                     []json.RawMessage
 }
 
-// AdoptedMark starts the Settings of a cluster that another tool made with kubeadm.
-const AdoptedMark = "# adopted\n"
-
-func (c *Cluster) isAdopted() bool { return strings.HasPrefix(c.Settings, AdoptedMark) }
-
 // chosenKubelet reads the file's patch, over an adopted cluster's own settings.
 func (c *Cluster) chosenKubelet() (chosen chosenKubelet) {
-	for document := range strings.SplitSeq(c.Settings, "\n---\n") {
-		var theirs chosenKubelet
-		if c.isAdopted() && yaml.Unmarshal([]byte(document), &theirs) == nil && theirs.Kind == "KubeletConfiguration" {
-			// kubeadm stores these also when nobody has set them.
-			if chosen = theirs; chosen.ShutdownGracePeriod == "0s" {
-				chosen.ShutdownGracePeriod, chosen.ShutdownGracePeriodCriticalPods = "", ""
-			}
-		}
+	_ = yaml.Unmarshal([]byte(c.Inherited.Kubelet), &chosen) // the kubelets run with it
+	// kubeadm stores these also when nobody has set them.
+	if chosen.ShutdownGracePeriod == "0s" {
+		chosen.ShutdownGracePeriod, chosen.ShutdownGracePeriodCriticalPods = "", ""
 	}
 	_ = yaml.Unmarshal([]byte(c.Kubernetes.Patches.Kubelet), &chosen) // the file's check judges the patch
 	return chosen

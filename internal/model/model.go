@@ -16,8 +16,9 @@ type Cluster struct {
 	*spec.Cluster
 	// Version is the file's, else the live cluster's, else the bundle's.
 	Version spec.Version
-	// Settings are the distribution's as the live cluster has them. They are empty for a new one.
-	Settings string
+	// Settings are the live cluster's in the form that records store, which only the distribution reads. They are empty for a new one.
+	Settings  string
+	Inherited Inherited
 	// Nodes are in the file's order.
 	Nodes []Node
 	// Unlisted are the addresses of the live cluster's nodes that the file does not have.
@@ -33,6 +34,13 @@ type Cluster struct {
 	Traits    Traits
 	ReadyPath string
 	Packaged  []string
+}
+
+// Inherited is what an adopted cluster's own settings say of its hosts.
+type Inherited struct {
+	// Kubelet is its KubeletConfiguration, and NodePorts the API server's service-node-port-range.
+	Kubelet   spec.Patch
+	NodePorts string
 }
 
 // Traits are the ways in which a distribution differs from a plain kubelet beside containerd.
@@ -65,13 +73,10 @@ func New(file *spec.Cluster, version spec.Version, found []facts.Host) *Cluster 
 	noWorkers := !file.HasLinuxWorkers()
 	for i, host := range file.Hosts {
 		cluster.Nodes = append(cluster.Nodes,
-			Node{Host: host, Facts: found[i], RunsWorkloads: !host.IsWindows() && (noWorkers || host.Role == spec.RoleWorker)})
+			Node{Host: host, Facts: found[i], RunsWorkloads: !host.IsWindows() && (noWorkers || host.Role.Roles().Has(spec.RunsWorkloads))})
 	}
 	return cluster
 }
-
-// IsControlPlane reports whether the node runs the control plane.
-func (n Node) IsControlPlane() bool { return n.Role == spec.RoleControlPlane }
 
 // ControlPlaneRole is the label of control-plane nodes, and the key of their taint.
 const ControlPlaneRole = "node-role.kubernetes.io/control-plane"

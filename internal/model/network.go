@@ -16,11 +16,14 @@ type Side int
 const (
 	Nobody Side = iota
 	ControlPlane
+	Etcd
 	Everyone
 )
 
 // Has reports whether a node is on the side.
-func (s Side) Has(n Node) bool { return s == Everyone || s == ControlPlane && n.IsControlPlane() }
+func (s Side) Has(n Node) bool {
+	return s == Everyone || s == ControlPlane && n.IsControlPlane() || s == Etcd && n.RunsEtcd()
+}
 
 // Port is one that a part of the cluster listens on.
 type Port struct {

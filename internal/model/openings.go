@@ -10,13 +10,14 @@ import (
 	"strconv"
 
 	"github.com/slipway-k8s/slipway/internal/host"
+	"github.com/slipway-k8s/slipway/internal/slicesx"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
 // Peer is a node of the live cluster that the file does not have.
 type Peer struct {
-	Address      netip.Addr
-	ControlPlane bool
+	Address netip.Addr
+	Role    spec.Role
 }
 
 // Opening is traffic that a node must let in.
@@ -58,12 +59,8 @@ func ports(from netip.Prefix, protocol string, numbers ...uint16) (list []Openin
 func (c *Cluster) others(n Node, peers []Peer) []Node {
 	others := slices.DeleteFunc(slices.Clone(c.Nodes), func(other Node) bool { return other.Name == n.Name })
 	for _, peer := range peers {
-		other := Node{Host: spec.Host{Address: peer.Address, Role: spec.RoleWorker}}
-		if peer.ControlPlane {
-			other.Role = spec.RoleControlPlane
-		}
-		if peer.Address != n.Address {
-			others = append(others, other)
+		if !n.HasAddress(peer.Address) {
+			others = append(others, Node{Host: spec.Host{Address: peer.Address, Role: peer.Role}})
 		}
 	}
 	return others
@@ -121,10 +118,11 @@ func (c *Cluster) openingsFor(n, other Node) (list []Opening) {
 
 // sourcesOf are the addresses from which a node may speak to one: its own, and the first that it has on that subnet.
 func sourcesOf(n Node, to netip.Addr) []netip.Prefix {
-	if beside, shares := n.Facts.Segment(to); shares && beside.Prefix.Addr() != n.Address {
-		return []netip.Prefix{single(n.Address), single(beside.Prefix.Addr())}
+	sources := slicesx.Map(n.Addresses(), single)
+	if beside, shares := n.Facts.Segment(to); shares && !n.HasAddress(beside.Prefix.Addr()) {
+		sources = append(sources, single(beside.Prefix.Addr()))
 	}
-	return []netip.Prefix{single(n.Address)}
+	return sources
 }
 
 // serviceOpenings are for IPVS, which takes Services' traffic in where the other modes forward it.
@@ -148,15 +146,12 @@ func (c *Cluster) serviceOpenings() []Opening {
 var nodePortFlag = regexp.MustCompile(`service-node-port-range\W+(?:value\W+)?(\d+-\d+)|(\d+-\d+)\W+name\W+service-node-port-range`)
 
 func (c *Cluster) nodePorts() (first, last uint16) {
-	patches := c.Kubernetes.Patches
-	text := string(patches.Kubeadm + patches.K3s)
-	if c.isAdopted() {
-		text += c.Settings
+	patches, ports := c.Kubernetes.Patches, c.Inherited.NodePorts
+	if match := nodePortFlag.FindStringSubmatch(string(patches.Kubeadm + patches.K3s)); match != nil {
+		ports = match[1] + match[2]
 	}
-	if match := nodePortFlag.FindStringSubmatch(text); match != nil {
-		if _, err := fmt.Sscanf(match[1]+match[2], "%d-%d", &first, &last); err == nil {
-			return first, last
-		}
+	if _, err := fmt.Sscanf(ports, "%d-%d", &first, &last); err == nil {
+		return first, last
 	}
 	return 30000, 32767
 }
@@ -181,7 +176,7 @@ func (o Opening) ports(sign string) string {
 // EtcdPeers are the other addresses at which a control-plane node may reach etcd, and its pods may not.
 func (c *Cluster) EtcdPeers(n Node, peers []Peer) (addresses []string) {
 	for _, other := range c.others(n, peers) {
-		if n.IsControlPlane() && other.IsControlPlane() {
+		if n.IsControlPlane() && other.RunsEtcd() {
 			addresses = append(addresses, other.Address.String())
 		}
 	}

@@ -160,7 +160,7 @@ func (s *Site) survey(ctx context.Context, h *state.Host) error {
 		h.Membership, err = s.Distribution.Survey(ctx, machine)
 		return err
 	})
-	if err == nil && h.IsControlPlane() {
+	if err == nil && h.RunsEtcd() {
 		err = h.Facts.ExpectEtcdIn(ctx, machine, s.Distribution.EtcdFolder(&s.file.Cluster, h.Membership.Record.Settings))
 	}
 	if err != nil {

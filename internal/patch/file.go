@@ -30,7 +30,7 @@ func (c *checker) checkAgainstFile() {
 		c.own("kubeadm.controlPlaneEndpoint", "controlPlane.endpoint", endpoint.String())
 	}
 	for i, host := range file.Hosts {
-		if host.Role == spec.RoleControlPlane {
+		if host.IsControlPlane() {
 			c.agreeFlag("apiServer", "advertise-address", fmt.Sprintf("hosts[%d].address", i), host.Address.String())
 		}
 	}

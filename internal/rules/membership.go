@@ -23,7 +23,7 @@ const nameChangeFix = "A cluster cannot change its name, so if you renamed it in
 func OnMemberships(file *spec.File, held []distro.Membership) Findings {
 	findings, holdings := OnIdentity(file, held), holdingsOf(file, held)
 	for i, host := range file.Hosts {
-		if len(findings) > 0 || len(holdings) == 0 || held[i].State == distro.Member && host.Role == spec.RoleControlPlane {
+		if len(findings) > 0 || len(holdings) == 0 || held[i].State == distro.Member && host.IsControlPlane() {
 			return findings
 		}
 	}

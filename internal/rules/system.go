@@ -231,7 +231,7 @@ func leftoverNetwork(s Site, n model.Node) verdict {
 
 func snapshotStale(s Site, n model.Node) verdict {
 	switch every, last := s.Cluster.Snapshots.Every.Duration, n.Facts.LastSnapshot; {
-	case every == 0 || !n.IsControlPlane() || !n.Joined:
+	case every == 0 || !n.RunsEtcd() || !n.Joined:
 	case last.IsZero():
 		return fault("Run apply.", "no snapshots of etcd are scheduled").fixedByApply().mild()
 	case s.Now.Sub(last) > 2*every:

@@ -16,7 +16,7 @@ func windowsUnsupported(in Input) (findings Findings) {
 		if host.OS != spec.Windows {
 			continue
 		}
-		if host.Role == spec.RoleControlPlane {
+		if host.IsControlPlane() {
 			findings = append(findings, At(in.File, Error, "windows-unsupported", HostSubject(i, "role"),
 				fmt.Sprintf("%.63s runs Windows, and the control plane runs only on Linux.", host.Name), "Make it a worker."))
 		}

@@ -119,6 +119,9 @@ type Host struct {
 	Taints []Taint `json:"taints,omitempty"`
 	// Maintenance has Slipway leave the host alone, and go on without it.
 	Maintenance bool `json:"maintenance,omitempty"`
+
+	// Address6 is its IPv6 address. No key of the file sets it, as clusters have one family.
+	Address6 netip.Addr `json:"-"`
 }
 
 // ControlPlane says how clients reach the API.

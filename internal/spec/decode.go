@@ -80,7 +80,7 @@ func (f *File) decodeStruct(node *yaml.Node, target reflect.Value, subject strin
 	var keys, required []string
 	for field := range target.Type().Fields() {
 		// Those that Slipway derives come last.
-		if !field.IsExported() {
+		if !field.IsExported() || field.Tag.Get("json") == "-" {
 			break
 		}
 		key, options, _ := strings.Cut(field.Tag.Get("json"), ",")

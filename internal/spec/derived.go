@@ -8,25 +8,20 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/slipway-k8s/slipway/internal/slicesx"
 )
 
 // ControlPlanes are the control-plane hosts, in the file's order.
-func (c *Cluster) ControlPlanes() []Host { return c.withRole(RoleControlPlane) }
+func (c *Cluster) ControlPlanes() []Host { return slicesx.Filter(c.Hosts, Host.IsControlPlane) }
 
 // Workers are the worker hosts, in the file's order.
-func (c *Cluster) Workers() []Host { return c.withRole(RoleWorker) }
-
-func (c *Cluster) withRole(role Role) []Host {
-	return slices.DeleteFunc(slices.Clone(c.Hosts), func(h Host) bool { return h.Role != role })
-}
+func (c *Cluster) Workers() []Host { return slicesx.Filter(c.Hosts, Host.IsWorker) }
 
 // HasLinuxWorkers is false where the control plane runs the workloads.
 func (c *Cluster) HasLinuxWorkers() bool {
-	return slices.ContainsFunc(c.Hosts, func(h Host) bool { return h.Role == RoleWorker && !h.IsWindows() })
+	return slices.ContainsFunc(c.Hosts, func(h Host) bool { return h.Role.Roles().Has(RunsWorkloads) && !h.IsWindows() })
 }
-
-// IsWindows is false for Linux.
-func (h Host) IsWindows() bool { return h.OS == Windows }
 
 // HasWindows reports whether any host runs Windows.
 func (c *Cluster) HasWindows() bool {
@@ -47,7 +42,7 @@ func (c *Cluster) MissingProxyExceptions() []string {
 		"localhost", "127.0.0.1", ".svc", ".cluster.local", c.Network.PodCIDR.String(), c.Network.ServiceCIDR.String(), c.ControlPlane.Endpoint.Host,
 	}
 	for _, host := range c.Hosts {
-		own = append(own, host.Address.String())
+		own = append(own, slicesx.Map(host.Addresses(), netip.Addr.String)...)
 	}
 	var missing []string
 	seen := map[string]bool{"": true, netip.Prefix{}.String(): true}
@@ -149,7 +144,7 @@ func (c *Cluster) APIPort() int {
 
 // IsControlPlaneAddress reports whether an address is a control-plane host's own.
 func (c *Cluster) IsControlPlaneAddress(address netip.Addr) bool {
-	return slices.ContainsFunc(c.ControlPlanes(), func(h Host) bool { return h.Address == address })
+	return slices.ContainsFunc(c.ControlPlanes(), func(h Host) bool { return h.HasAddress(address) })
 }
 
 // Server is the host that a runtime asks for the registry's images, and whose login it sends.

@@ -110,7 +110,11 @@ func (c Cluster) WithSettings(distribution distro.Distribution, settings string)
 
 // ControlPlane gives the control-plane hosts that answer and hold this cluster.
 func (c Cluster) ControlPlane() Hosts {
-	return c.Hosts.Where(func(h *Host) bool { return h.IsControlPlane() && h.IsMember() && h.Membership.Record.Cluster == c.Name })
+	return c.Hosts.Where(func(h *Host) bool { return h.IsControlPlane() && c.hasMember(h) })
+}
+
+func (c Cluster) hasMember(h *Host) bool {
+	return h.IsMember() && h.Membership.Record.Cluster == c.Name
 }
 
 // Exists is false while no host that answers has a control plane.
@@ -135,7 +139,7 @@ func (c Cluster) HasLostControlPlane() bool {
 
 // EtcdHosts are the members whose etcd Slipway can ask.
 func (c Cluster) EtcdHosts() Hosts {
-	return c.ControlPlane().Where(func(h *Host) bool { return !h.Adopting && !c.Outline.NoEtcd })
+	return c.Hosts.Where(func(h *Host) bool { return h.RunsEtcd() && c.hasMember(h) && !h.Adopting && !c.Outline.NoEtcd })
 }
 
 // HasAlarm reports whether a member of etcd has raised an alarm of a kind.

@@ -52,12 +52,6 @@ func (h *Host) IsNode() bool {
 	return h.IsMember() || h.Membership.State == distro.Foreign && h.Facts.Kubelet.Exists
 }
 
-// IsControlPlane goes by the host's role.
-func (h *Host) IsControlPlane() bool { return h.Role == spec.RoleControlPlane }
-
-// IsWorker goes by the host's role.
-func (h *Host) IsWorker() bool { return !h.IsControlPlane() }
-
 // IsLinux goes by the host's entry.
 func (h *Host) IsLinux() bool { return !h.IsWindows() }
 
@@ -82,7 +76,8 @@ func (h *Host) HasExpiredCertificate(part string, now time.Time) bool {
 
 // Owns is false for a Node of the host's name that is another machine.
 func (h *Host) Owns(node *corev1.Node) bool {
-	return kube.NodeAddress(node) == "" || kube.NodeAddress(node) == h.Address.String()
+	address := kube.NodeAddress(node)
+	return address == "" || slices.ContainsFunc(h.Addresses(), func(own netip.Addr) bool { return own.String() == address })
 }
 
 // Hosts are some hosts, in the file's order unless it says otherwise.

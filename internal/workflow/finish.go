@@ -62,7 +62,7 @@ func tidy(now state.Cluster, want desired.Cluster, h *state.Host) op.Phase {
 		leftovers.Under = append(leftovers.Under, provider.Paths(want.Layout.StaticPods)...)
 	}
 	var snapshots, unpin op.Phase
-	if h.IsControlPlane() && want.Snapshots.Keep > 0 {
+	if h.RunsEtcd() && want.Snapshots.Keep > 0 {
 		schedule := etcd.Schedule(want.Snapshots)
 		snapshots, leftovers.Keep = op.OnHost(h, "Schedule snapshots of etcd", schedule), leftovers.Keep.With(schedule.Files)
 	}

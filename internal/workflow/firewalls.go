@@ -5,7 +5,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/node/linux"
 	op "github.com/slipway-k8s/slipway/internal/operation"
-	"github.com/slipway-k8s/slipway/internal/spec"
 	"github.com/slipway-k8s/slipway/internal/state"
 )
 
@@ -15,7 +14,7 @@ func hasFirewall(h *state.Host) bool { return h.Facts.Firewall.Name != "" }
 func unlistedPeers(now state.Cluster, but state.Hosts) (peers []model.Peer) {
 	for _, node := range now.UnlistedNodes() {
 		if entry := state.EntryOf(node); entry.Address.Is4() && but.Named(node.Name) == nil {
-			peers = append(peers, model.Peer{Address: entry.Address, ControlPlane: entry.Role == spec.RoleControlPlane})
+			peers = append(peers, model.Peer{Address: entry.Address, Role: entry.Role})
 		}
 	}
 	return peers

@@ -69,9 +69,12 @@ func hasStalePodRange(want desired.Cluster, h *state.Host, live *corev1.Node) bo
 }
 
 // controlPlaneOf is what stops with a host, or with its kubelet or runtime, either of which may start the static pods anew.
-func controlPlaneOf(h *state.Host) op.Effects {
+func controlPlaneOf(h *state.Host) (effects op.Effects) {
 	if h.IsControlPlane() {
-		return op.StopsControlPlane
+		effects |= op.StopsAPIServer
 	}
-	return 0
+	if h.RunsEtcd() {
+		effects |= op.StopsEtcd
+	}
+	return effects
 }

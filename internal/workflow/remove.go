@@ -117,7 +117,7 @@ func dataOf(want desired.Cluster, h *state.Host) []string {
 	layout, record := want.Layout, h.Membership.Record
 	withoutEtcd := slicesx.Filter(layout.Data, func(folder string) bool { return !strings.HasPrefix(layout.Database, folder+"/") })
 	// An etcd on a worker is someone else's, unless it would be inside the distribution's own folder.
-	if cmp.Or(record.Role, h.Role) != spec.RoleControlPlane && !layout.Traits.EmbeddedControlPlane {
+	if !cmp.Or(record.Role, h.Role).Roles().Has(spec.RunsEtcd) && !layout.Traits.EmbeddedControlPlane {
 		return withoutEtcd
 	}
 	outline := want.Distribution.Outline(record.Settings)

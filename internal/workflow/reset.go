@@ -124,7 +124,7 @@ func resetSome(graph *op.Graph, scope ResetScope) error {
 	}
 	departures := desired.Departures(slicesx.Map(scope.Hosts, func(h *state.Host) desired.Departure {
 		d := desired.Departure{Host: h}
-		if member, listed := now.EtcdMembers.OrZero().At(h.Address); listed && h.IsControlPlane() {
+		if member, listed := now.EtcdMembers.OrZero().At(h.Address); listed && h.RunsEtcd() {
 			d.Member = &member
 		}
 		if node := now.Node(h.Name); node != nil && h.Owns(node) {

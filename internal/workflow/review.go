@@ -45,7 +45,7 @@ func VersionSkew(now state.Cluster, file *spec.File) rules.Findings {
 	for _, name := range slices.Sorted(maps.Keys(now.Nodes.OrZero())) {
 		// A control-plane host that is not seen has an API server as old as its kubelet.
 		behind, running := 3, state.KubeletVersion(now.Node(name))
-		if state.EntryOf(now.Node(name)).Role == spec.RoleControlPlane {
+		if state.EntryOf(now.Node(name)).IsControlPlane() {
 			behind = 1
 		}
 		if !running.IsZero() && wanted.Minor-running.Minor > behind {

@@ -59,7 +59,7 @@ func membershipOf(files host.Texts, versionText string) (distro.Membership, erro
 		held.APIPort, _ = strconv.Atoi(server[2])
 	}
 	// A server that has lost its place in etcd must join again. An adopted one may have another datastore.
-	if held.State == distro.Member && held.Record.Role == spec.RoleControlPlane && (!files.Has(etcdData) && !held.Record.Adopted || files.Has(tombstone)) {
+	if held.State == distro.Member && held.Record.Role.Roles().Has(spec.RunsEtcd) && (!files.Has(etcdData) && !held.Record.Adopted || files.Has(tombstone)) {
 		held.State = distro.Unfinished
 	}
 	// k3s has no 'kubeadm reset', so a host keeps its unit and configuration when it joins again.
@@ -94,14 +94,14 @@ func (Distribution) Plane(ctx context.Context, machine host.Reader) (hasEtcd, ha
 
 // Ports implements distro.Distribution.
 func (Distribution) Ports(file *spec.Cluster) []model.Port {
-	const plane, all, nobody = model.ControlPlane, model.Everyone, model.Nobody
+	const plane, member, all, nobody = model.ControlPlane, model.Etcd, model.Everyone, model.Nobody
 	return []model.Port{
-		model.TCP(file.APIPort(), "k3s and its API", plane, all), model.TCP(2379, "etcd's clients", plane, plane),
-		model.TCP(2380, "etcd's peers", plane, plane),
+		model.TCP(file.APIPort(), "k3s and its API", plane, all), model.TCP(2379, "etcd's clients", member, plane),
+		model.TCP(2380, "etcd's peers", member, member),
 		// metrics-server, which may run on any node, asks each kubelet.
 		model.TCP(10250, "the kubelet", all, all), model.TCP(6444, "k3s's own way to the API", all, nobody),
 		model.TCP(10010, "containerd's streams", all, nobody),
-		model.TCP(2381, "etcd's health", plane, nobody), model.TCP(10248, "the kubelet's health", all, nobody),
+		model.TCP(2381, "etcd's health", member, nobody), model.TCP(10248, "the kubelet's health", all, nobody),
 		model.TCP(10256, "kube-proxy's health", all, nobody),
 	}
 }

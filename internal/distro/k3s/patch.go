@@ -85,7 +85,7 @@ var (
 func (p patch) dropIn(role spec.Role) string {
 	kept := patch{}
 	for key, value := range p {
-		if role != spec.RoleControlPlane && agentFlags.kindOf(key) == "" {
+		if !role.Roles().Has(spec.RunsControlPlane) && agentFlags.kindOf(key) == "" {
 			continue
 		}
 		if slices.Contains(listKeys, key) {

@@ -125,7 +125,7 @@ func (i *installer) service(n model.Node) (node.Service, error) {
 }
 
 func (i *installer) config(n model.Node) string {
-	own := nodeConfig{Name: n.Name, Address: n.Address.String(), ProxyArgs: []string{"proxy-mode=" + string(i.cluster.Network.ProxyMode)}}
+	own := nodeConfig{Name: n.Name, Address: n.NodeIP(), ProxyArgs: []string{"proxy-mode=" + string(i.cluster.Network.ProxyMode)}}
 	// Else every node answers ARP for load-balancer addresses.
 	if i.cluster.Network.ProxyMode == spec.ProxyIPVS {
 		own.ProxyArgs = append(own.ProxyArgs, "ipvs-strict-arp=true")

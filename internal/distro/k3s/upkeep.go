@@ -25,7 +25,7 @@ func (Distribution) RenewCertificates(distro.Membership) node.Task {
 
 // RenewKubeletCertificate implements distro.Distribution. An agent gets new certificates each time it starts, and a server's come with its others.
 func (Distribution) RenewKubeletCertificate(role spec.Role, _ func(context.Context) (pki.Pair, error)) node.Task {
-	if role == spec.RoleControlPlane {
+	if role.Roles().Has(spec.RunsControlPlane) {
 		return nil
 	}
 	return node.Commands("restart k3s", node.Service{Unit: agentUnit, Slow: true}.Restart())

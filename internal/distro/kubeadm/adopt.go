@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
@@ -23,11 +21,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
-
-// adoptedMark starts settings that began as another tool's. It travels with them, into records and backups.
-const adoptedMark = "# adopted\n"
-
-func isAdopted(settings string) bool { return strings.HasPrefix(settings, adoptedMark) }
 
 func stored(ctx context.Context, api *kube.Reader, name, key string) (string, error) {
 	var settings corev1.ConfigMap
@@ -48,79 +41,72 @@ func (Distribution) Adopt(ctx context.Context, api *kube.Reader) (string, error)
 		return "", errors.New("the cluster has no ConfigMaps kubeadm-config and kubelet-config of the format " +
 			kubeadmFormat + "; Slipway adopts only what kubeadm 1.33 or later has made or upgraded")
 	}
+	config := clusterConfig{true, parseDocument[clusterConfiguration](control), parseDocument[typeMeta](kubelet),
+		parseDocument[proxyConfiguration](cmp.Or(proxy, string(patchOf(proxyType))))}
 	// An upgrade would else put kubeadm's own in the place of the user's.
-	without := fmt.Sprintf("{dns: {disabled: %t}, proxy: {disabled: %t}}", apierrors.IsNotFound(dnsErr), proxy == "")
-	return joinDocuments(control, kubelet, cmp.Or(proxy, "{apiVersion: "+proxyType.APIVersion+", kind: "+proxyType.Kind+"}"),
-		[3]spec.Patch{spec.Patch(without)})
+	err := config.merge(spec.Patches{Kubeadm: patchOf(addonsPatch{DNS: addonSwitch{apierrors.IsNotFound(dnsErr)}, Proxy: addonSwitch{proxy == ""}})})
+	return config.String(), err
 }
 
-// joinDocuments gives adopted settings, with a patch over each document.
-func joinDocuments(control, kubelet, proxy string, patches [3]spec.Patch) (string, error) {
-	documents := []string{control, kubelet, proxy}
-	for i, text := range documents {
-		var err error
-		if documents[i], err = distro.Merged(text, cmp.Or(patches[i], "{}")); err != nil {
-			return "", err
-		}
+// adoptedConfig is the cluster's own, with only what the file changes on top.
+func adoptedConfig(cluster *model.Cluster, picker *artifact.Picker) (clusterConfig, error) {
+	config := parseConfig(cluster.Settings)
+	changes := spec.Patches{Kubeadm: patchOf(config.changesFor(cluster, controlSettings(cluster, picker)))}
+	if own := proxySettings(cluster); !config.control.fields.Proxy.Disabled && config.proxyMode() != cluster.Network.ProxyMode {
+		changes.KubeProxy = patchOf(proxyModePatch{own.Mode, own.IPVS})
 	}
-	return adoptedMark + strings.Join(documents, "---\n"), nil
+	if err := config.merge(changes); err != nil {
+		return config, err
+	}
+	err := config.merge(cluster.Kubernetes.Patches)
+	return config, err
 }
 
-// adoptedSettings are the cluster's own, with only what the file changes on top.
-func adoptedSettings(cluster *model.Cluster, picker *artifact.Picker) (string, error) {
-	was, own := parseConfig(cluster.Settings), controlSettings(cluster, picker)
+// changesFor gives what an adopted cluster must take of Slipway's own configuration.
+func (c clusterConfig) changesFor(cluster *model.Cluster, own clusterConfiguration) clusterConfiguration {
+	was := c.control.fields
 	var change clusterConfiguration
-	upgrades := was.control.KubernetesVersion != own.KubernetesVersion
+	upgrades := was.KubernetesVersion != own.KubernetesVersion
 	if upgrades {
 		change.KubernetesVersion, change.ImageRepository = own.KubernetesVersion, own.ImageRepository
 	}
-	if !was.hasOutsideEtcd() && (upgrades || !cluster.Versions[spec.ComponentEtcd].IsZero()) {
+	if !c.hasOutsideEtcd() && (upgrades || !cluster.Versions[spec.ComponentEtcd].IsZero()) {
 		change.Etcd.Local = own.Etcd.Local
 	}
-	if !was.control.DNS.Disabled && (upgrades || !cluster.Versions[spec.ComponentCoreDNS].IsZero()) {
+	if !was.DNS.Disabled && (upgrades || !cluster.Versions[spec.ComponentCoreDNS].IsZero()) {
 		change.DNS = own.DNS
 	}
-	if !was.hasEndpoint(cluster) {
+	if !c.hasEndpoint(cluster) {
 		change.ControlPlaneEndpoint = own.ControlPlaneEndpoint
 	}
-	if names := without(cluster.ControlPlane.CertificateNames, was.control.APIServer.CertSANs); len(names) > 0 {
-		change.APIServer.CertSANs = slices.Concat(was.control.APIServer.CertSANs, names)
+	if names := without(cluster.ControlPlane.CertificateNames, was.APIServer.CertSANs); len(names) > 0 {
+		change.APIServer.CertSANs = slices.Concat(was.APIServer.CertSANs, names)
 	}
 	// A range that differs is refused later, with the reason.
-	if pods := was.control.Networking.PodSubnet; pods != "" && facts.FirstIPv4(pods) != cluster.Network.PodCIDR {
+	if pods := was.Networking.PodSubnet; pods != "" && facts.FirstIPv4(pods) != cluster.Network.PodCIDR {
 		change.Networking.PodSubnet = own.Networking.PodSubnet
 	}
-	if facts.FirstIPv4(was.control.Networking.ServiceSubnet) != cluster.Network.ServiceCIDR {
+	if facts.FirstIPv4(was.Networking.ServiceSubnet) != cluster.Network.ServiceCIDR {
 		change.Networking.ServiceSubnet = own.Networking.ServiceSubnet
 	}
-	patches, proxy := cluster.Kubernetes.Patches, was.proxy
-	patch, err := yaml.Marshal(change)
-	control, controlErr := distro.Merged(was.controlText, spec.Patch(patch))
-	if err = cmp.Or(err, controlErr); err == nil && !was.control.Proxy.Disabled && was.proxyMode() != cluster.Network.ProxyMode {
-		proxy, err = distro.Merged(proxy, spec.Patch(fmt.Sprintf("{mode: %s, ipvs: {strictARP: %t}}",
-			cluster.Network.ProxyMode, proxySettings(cluster).IPVS.StrictARP)))
-	}
-	if err != nil {
-		return "", err
-	}
-	return joinDocuments(control, was.kubelet, proxy, [3]spec.Patch{patches.Kubeadm, patches.Kubelet, patches.KubeProxy})
+	return change
 }
 
 func without(names, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }
 
-func (d clusterConfig) hasOutsideEtcd() bool { return len(d.control.Etcd.External.Endpoints) > 0 }
+func (c clusterConfig) hasOutsideEtcd() bool {
+	return len(c.control.fields.Etcd.External.Endpoints) > 0
+}
 
-func (d clusterConfig) proxyMode() spec.ProxyMode {
-	var proxy proxyConfiguration
-	_ = yaml.Unmarshal([]byte(d.proxy), &proxy) // it has been parsed before
-	return cmp.Or(spec.ProxyMode(proxy.Mode), spec.ProxyIPTables)
+func (c clusterConfig) proxyMode() spec.ProxyMode {
+	return cmp.Or(spec.ProxyMode(c.proxy.fields.Mode), spec.ProxyIPTables)
 }
 
 // endpoint has no Host when the cluster has none.
-func (d clusterConfig) endpoint() (endpoint spec.Endpoint) {
-	_ = endpoint.UnmarshalText([]byte(d.control.ControlPlaneEndpoint))
+func (c clusterConfig) endpoint() (endpoint spec.Endpoint) {
+	_ = endpoint.UnmarshalText([]byte(c.control.fields.ControlPlaneEndpoint))
 	endpoint.Port = cmp.Or(endpoint.Port, spec.DefaultAPIPort)
 	return endpoint
 }
@@ -131,35 +117,40 @@ func isOwn(file *spec.Cluster, endpoint spec.Endpoint) bool {
 }
 
 // hasEndpoint is lenient: Kubespray stores any one host's address, or a name that only the hosts know for the balancer's.
-func (d clusterConfig) hasEndpoint(cluster *model.Cluster) bool {
-	live, wanted := d.endpoint(), cluster.ControlPlane.Endpoint
+func (c clusterConfig) hasEndpoint(cluster *model.Cluster) bool {
+	live, wanted := c.endpoint(), cluster.ControlPlane.Endpoint
 	if isOwn(cluster.Cluster, live) {
 		return isOwn(cluster.Cluster, wanted)
 	}
-	return live == wanted || live.Port == wanted.Port && !live.Address().IsValid() && slices.Contains(d.control.APIServer.CertSANs, wanted.Host)
+	return live == wanted || live.Port == wanted.Port && !live.Address().IsValid() && slices.Contains(c.control.fields.APIServer.CertSANs, wanted.Host)
 }
 
 // Outline implements distro.Distribution.
 func (Distribution) Outline(settings string) distro.Outline {
-	d := parseConfig(settings)
+	config := parseConfig(settings)
+	control := config.control.fields
 	outline := distro.Outline{
-		Name: d.control.ClusterName, Endpoint: d.endpoint(), Adopted: isAdopted(settings), OutsideEtcd: d.hasOutsideEtcd(), HasProxy: !d.control.Proxy.Disabled,
-		PodCIDR: facts.FirstIPv4(d.control.Networking.PodSubnet), ServiceCIDR: facts.FirstIPv4(d.control.Networking.ServiceSubnet), ProxyMode: d.proxyMode(),
+		Name: control.ClusterName, Endpoint: config.endpoint(), Adopted: config.adopted, OutsideEtcd: config.hasOutsideEtcd(),
+		HasProxy: !control.Proxy.Disabled, ProxyMode: config.proxyMode(),
+		PodCIDR: facts.FirstIPv4(control.Networking.PodSubnet), ServiceCIDR: facts.FirstIPv4(control.Networking.ServiceSubnet),
 	}
-	outline.Version, _ = spec.ParseVersion(d.control.KubernetesVersion)                          // zero lets the cluster keep its own
-	outline.Etcd, _ = spec.ParseVersion(strings.TrimSuffix(d.control.Etcd.Local.ImageTag, "-0")) // zero where kubeadm chose the tag
+	if config.adopted {
+		outline.Inherited = model.Inherited{Kubelet: spec.Patch(config.kubelet.yaml), NodePorts: control.APIServer.flag("service-node-port-range")}
+	}
+	outline.Version, _ = spec.ParseVersion(control.KubernetesVersion)                          // zero lets the cluster keep its own
+	outline.Etcd, _ = spec.ParseVersion(strings.TrimSuffix(control.Etcd.Local.ImageTag, "-0")) // zero where kubeadm chose the tag
 	if !outline.PodCIDR.IsValid() {
 		outline.Notes = append(outline.Notes, "kubeadm was given no pod range. Set network.podCIDR to the one that your pod network uses.")
 	}
 	if outline.OutsideEtcd {
 		outline.Notes = append(outline.Notes, "etcd runs outside the cluster and stays yours, so Slipway adds and removes no control-plane host.")
 	}
-	return d.withFolders(outline)
+	return config.withFolders(outline)
 }
 
 // JoinObstacle implements distro.JoinChecker.
 func (Distribution) JoinObstacle(ctx context.Context, api *kube.Reader, cluster *model.Cluster) (string, error) {
-	if !isAdopted(cluster.Settings) || !parseConfig(cluster.Settings).hasEndpoint(cluster) {
+	if config := parseConfig(cluster.Settings); !config.adopted || !config.hasEndpoint(cluster) {
 		return "", nil
 	}
 	kubeconfig, err := stored(ctx, api, "kube-proxy", "kubeconfig.conf")
@@ -174,9 +165,9 @@ func (Distribution) EtcdAccess(settings string, own netip.Addr) etcd.Access {
 	return parseConfig(settings).etcdAccess(own)
 }
 
-func (d clusterConfig) etcdAccess(own netip.Addr) etcd.Access {
-	outside := d.control.Etcd.External
-	if !d.hasOutsideEtcd() {
+func (c clusterConfig) etcdAccess(own netip.Addr) etcd.Access {
+	outside := c.control.fields.Etcd.External
+	if !c.hasOutsideEtcd() {
 		const keys = pkiFolder + "/etcd"
 		return etcd.Access{CA: keys + "/ca.crt", Certificate: keys + "/healthcheck-client.crt", Key: keys + "/healthcheck-client.key"}
 	}

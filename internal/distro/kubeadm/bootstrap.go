@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/spec"
@@ -62,11 +61,7 @@ func (b *Bootstrap) fit(config string, hasKubeconfig bool) (string, error) {
 		port, _ := strconv.ParseUint(own.value("localAPIEndpoint", "bindPort"), 10, 16) // kubeadm judges it
 		b.initServer = netip.AddrPortFrom(n.Address, cmp.Or(uint16(port), spec.DefaultAPIPort))
 		if !slices.ContainsFunc(documents, ofKind(proxyType.Kind)) {
-			proxy, err := distro.Patched(proxySettings(b.Cluster), "")
-			if err != nil {
-				return "", err
-			}
-			documents = append(documents, kyaml.MustParse(proxy))
+			documents = append(documents, kyaml.MustParse(newDocument(proxySettings(b.Cluster)).yaml))
 		}
 	case own.document.Field("controlPlane") != nil:
 		own.fill(n.Address.String(), "controlPlane", "localAPIEndpoint", "advertiseAddress")

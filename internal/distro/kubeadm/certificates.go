@@ -26,12 +26,12 @@ const (
 )
 
 // sharedKeys are the same on all control-plane hosts. They go over SSH, and never through the API.
-func (d clusterConfig) sharedKeys() []string {
+func (c clusterConfig) sharedKeys() []string {
 	paths := []string{caPath, caKeyPath, pkiFolder + "/sa.pub", pkiFolder + "/sa.key", pkiFolder + "/front-proxy-ca.crt", pkiFolder + "/front-proxy-ca.key"}
-	if !d.hasOutsideEtcd() {
+	if !c.hasOutsideEtcd() {
 		paths = append(paths, pkiFolder+"/etcd/ca.crt", pkiFolder+"/etcd/ca.key")
 	}
-	for _, arg := range d.control.APIServer.ExtraArgs {
+	for _, arg := range c.control.fields.APIServer.ExtraArgs {
 		if arg.Name == "encryption-provider-config" {
 			paths = append(paths, arg.Value)
 		}
@@ -88,7 +88,7 @@ func (Distribution) RenewKubeletCertificate(_ spec.Role, issue func(context.Cont
 
 // servingNames are those that kubeadm would put in a host's certificate.
 func (i *installer) servingNames(n model.Node) (names []string) {
-	control := i.wanted.control
+	control := i.wanted.control.fields
 	for _, name := range append(control.APIServer.CertSANs, n.Name, n.Address.String(), i.cluster.ControlPlane.Endpoint.Host,
 		i.cluster.Network.ServiceCIDR.Addr().Next().String(),
 		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc."+cmp.Or(control.Networking.DNSDomain, "cluster.local")) {

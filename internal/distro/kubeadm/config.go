@@ -28,18 +28,16 @@ func imageOf(picker *artifact.Picker, name artifact.ImageName) imageMeta {
 	return imageMeta{strings.TrimSuffix(repository, "/"), tag}
 }
 
-// clusterSettings are the documents that kubeadm keeps in the cluster.
-func clusterSettings(cluster *model.Cluster, picker *artifact.Picker) (string, error) {
-	patches := cluster.Kubernetes.Patches
-	own := controlSettings(cluster, picker)
+// ownConfig is for a cluster that Slipway makes.
+func ownConfig(cluster *model.Cluster, picker *artifact.Picker) (clusterConfig, error) {
+	patches, control := cluster.Kubernetes.Patches, controlSettings(cluster, picker)
 	// The API server's pod has only the folder of keys that the patch names.
-	if folder := parseConfig(string(patches.Kubeadm)).control.CertificatesDir; folder != "" {
-		own.APIServer.ExtraArgs[0].Value = path.Join(folder, path.Base(encryptionPath))
+	if folder := parseDocument[clusterConfiguration](string(patches.Kubeadm)).fields.CertificatesDir; folder != "" {
+		control.APIServer.ExtraArgs[0].Value = path.Join(folder, path.Base(encryptionPath))
 	}
-	control, controlErr := distro.Patched(own, patches.Kubeadm)
-	kubelet, kubeletErr := distro.ClusterKubelet(cluster)
-	proxy, proxyErr := distro.Patched(proxySettings(cluster), patches.KubeProxy)
-	return control + "---\n" + kubelet + "---\n" + proxy, errors.Join(controlErr, kubeletErr, proxyErr)
+	kubelet, err := distro.ClusterKubelet(cluster)
+	config := clusterConfig{control: newDocument(control), kubelet: parseDocument[typeMeta](kubelet), proxy: newDocument(proxySettings(cluster))}
+	return config, errors.Join(err, config.control.merge(patches.Kubeadm), config.proxy.merge(patches.KubeProxy))
 }
 
 func controlSettings(cluster *model.Cluster, picker *artifact.Picker) clusterConfiguration {
@@ -81,7 +79,7 @@ func registration(cluster *model.Cluster, n model.Node) nodeRegistration {
 	registration := nodeRegistration{
 		Name: n.Name, CRISocket: linux.RuntimeSocket, Taints: n.AllTaints(), ImagePullPolicy: "Never",
 		// Else the kubelet may take the VIP, or the address of another interface.
-		KubeletExtraArgs: []argument{{"node-ip", n.Address.String()}},
+		KubeletExtraArgs: []argument{{"node-ip", n.NodeIP()}},
 	}
 	if n.IsWindows() {
 		registration.CRISocket = windows.RuntimePipe
@@ -92,7 +90,7 @@ func registration(cluster *model.Cluster, n model.Node) nodeRegistration {
 		registration.IgnorePreflightErrors = []string{"SystemVerification"}
 	}
 	// kubeadm takes the lost+found of etcd's own disk for data.
-	if folder := (Distribution{}).EtcdFolder(cluster.Cluster, cluster.Settings); n.IsControlPlane() && slices.Contains(n.Facts.BareDisks, path.Clean(folder)) {
+	if folder := (Distribution{}).EtcdFolder(cluster.Cluster, cluster.Settings); n.RunsEtcd() && slices.Contains(n.Facts.BareDisks, path.Clean(folder)) {
 		registration.IgnorePreflightErrors = append(registration.IgnorePreflightErrors, "DirAvailable-"+strings.ReplaceAll(folder, "/", "-"))
 	}
 	return registration
@@ -100,8 +98,8 @@ func registration(cluster *model.Cluster, n model.Node) nodeRegistration {
 
 // EtcdFolder implements distro.Distribution.
 func (Distribution) EtcdFolder(file *spec.Cluster, settings string) string {
-	patched, live := parseConfig(string(file.Kubernetes.Patches.Kubeadm)), parseConfig(settings)
-	return cmp.Or(patched.control.Etcd.Local.DataDir, live.control.Etcd.Local.DataDir, path.Dir(etcdData))
+	patched, live := parseDocument[clusterConfiguration](string(file.Kubernetes.Patches.Kubeadm)), parseConfig(settings).control
+	return cmp.Or(patched.fields.Etcd.Local.DataDir, live.fields.Etcd.Local.DataDir, path.Dir(etcdData))
 }
 
 func (i *installer) endpoint(n model.Node) apiEndpoint {
@@ -114,7 +112,7 @@ func (i *installer) initConfig(n model.Node) (string, error) {
 		// kubeadm insists on making one, and nobody learns it.
 		BootstrapTokens: []bootstrapToken{{tokenDescription, tokenLife.String()}},
 	})
-	return string(text) + "---\n" + i.wanted.text, err
+	return string(text) + separator + i.wanted.String(), err
 }
 
 func (i *installer) joinConfig(n model.Node) (string, error) {

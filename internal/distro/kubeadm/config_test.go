@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"flag"
+	"net/netip"
 	"os"
 	"strings"
 	"testing"
@@ -24,6 +25,15 @@ var namesOnly = &artifact.Source{Components: []artifact.Component{
 	{Name: spec.ComponentCoreDNS, Images: []artifact.Image{{Name: "coredns", Reference: "images.example:5000/dns/coredns:v1.14.2"}}},
 }}
 
+func installerFor(t *testing.T, cluster *model.Cluster) *installer {
+	t.Helper()
+	made, err := Distribution{}.Installer(cluster, &artifact.Picker{Source: namesOnly}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return made.(*installer)
+}
+
 func configOf(t *testing.T, cluster *model.Cluster) string {
 	t.Helper()
 	check := func(text string, err error) string {
@@ -32,7 +42,7 @@ func configOf(t *testing.T, cluster *model.Cluster) string {
 		}
 		return text
 	}
-	i := &installer{cluster: cluster, wanted: parseConfig(check(clusterSettings(cluster, &artifact.Picker{Source: namesOnly})))}
+	i := installerFor(t, cluster)
 	worker := cluster.Nodes[3]
 	return strings.Join([]string{check(i.initConfig(cluster.Nodes[0])), check(i.joinConfig(cluster.Nodes[1])), check(i.joinConfig(worker)),
 		check(distro.NodeKubelet(cluster, worker))}, "---\n")
@@ -121,10 +131,19 @@ func TestTheKubeletsDefaultsYieldToTheUsers(t *testing.T) {
 
 func TestANewNodeKeepsAnAdoptedClustersKubeletSettings(t *testing.T) {
 	_, cluster := modeltest.New(t, "")
-	cluster.Settings = adoptedMark + "kind: ClusterConfiguration\n---\nkind: KubeletConfiguration\nkubeReserved: {memory: 1Gi}\n" +
-		"shutdownGracePeriod: 0s\n---\nmode: ipvs\n"
+	cluster.Inherited = Distribution{}.Outline(adoptedMark + "kind: ClusterConfiguration\n---\nkind: KubeletConfiguration\nkubeReserved: {memory: 1Gi}\n" +
+		"shutdownGracePeriod: 0s\n---\nmode: ipvs\n").Inherited
 	if text, err := distro.NodeKubelet(cluster, cluster.Nodes[3]); err != nil || strings.Contains(text, "Reserved") ||
 		!strings.Contains(text, "shutdownGracePeriod: 30s") {
 		t.Errorf("%v in:\n%s", err, text)
+	}
+}
+
+func TestANodeRegistersEachFamily(t *testing.T) {
+	_, cluster := modeltest.New(t, "")
+	worker := &cluster.Nodes[3]
+	worker.Address6 = netip.MustParseAddr("fd00:64::21")
+	if want := "value: " + worker.Address.String() + ",fd00:64::21\n"; !strings.Contains(configOf(t, cluster), want) {
+		t.Errorf("no %q in:\n%s", want, configOf(t, cluster))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/model/modeltest"
@@ -15,11 +14,7 @@ func TestDrift(t *testing.T) {
 	installerOf := func(more string, change func(*model.Cluster)) *installer {
 		_, cluster := modeltest.New(t, more)
 		change(cluster)
-		settings, err := clusterSettings(cluster, &artifact.Picker{Source: namesOnly})
-		if err != nil {
-			t.Fatal(err)
-		}
-		return &installer{cluster: cluster, wanted: parseConfig(settings)}
+		return installerFor(t, cluster)
 	}
 	same := func(*model.Cluster) {}
 	atHost := func(c *model.Cluster) { c.ControlPlane.Endpoint.Host = c.Hosts[0].Address.String() }
@@ -40,7 +35,7 @@ func TestDrift(t *testing.T) {
 		{"kubernetes: {patches: {kubeadm: {etcd: {local: {dataDir: /srv}}}}}", same, same, "would start with no data"},
 	} {
 		applied := installerOf("", c.before)
-		held := distro.Membership{Version: applied.cluster.Version, Record: distro.Record{Settings: applied.wanted.text}}
+		held := distro.Membership{Version: applied.cluster.Version, Record: distro.Record{Settings: applied.wanted.String()}}
 		if got := fmt.Sprint(installerOf(c.more, c.after).Compare(held)); !strings.Contains(got, c.want) {
 			t.Errorf("%q: got %s, want %s", c.more, got, c.want)
 		}

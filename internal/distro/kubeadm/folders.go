@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/host"
 )
@@ -22,23 +20,12 @@ type etcdFolders struct {
 	data, wal string
 }
 
-func (d clusterConfig) etcdFolders() etcdFolders {
-	var etcd struct {
-		Local struct {
-			ExtraArgs []argument `json:"extraArgs"`
-		} `json:"local"`
-	}
-	_ = yaml.Unmarshal(d.sections["etcd"], &etcd) // it has been parsed before
-	folders := etcdFolders{mount: path.Clean(cmp.Or(d.control.Etcd.Local.DataDir, path.Dir(etcdData)))}
-	folders.data = folders.mount
-	for _, arg := range etcd.Local.ExtraArgs {
-		switch {
-		case arg.Value == "":
-		case arg.Name == "data-dir":
-			folders.data = path.Clean(arg.Value)
-		case arg.Name == "wal-dir":
-			folders.wal = path.Clean(arg.Value)
-		}
+func (c clusterConfig) etcdFolders() etcdFolders {
+	etcd := c.control.fields.Etcd.Local
+	folders := etcdFolders{mount: path.Clean(cmp.Or(etcd.DataDir, path.Dir(etcdData)))}
+	folders.data = path.Clean(cmp.Or(etcd.flag("data-dir"), folders.mount))
+	if wal := etcd.flag("wal-dir"); wal != "" {
+		folders.wal = path.Clean(wal)
 	}
 	if folders.wal == folders.member()+"/wal" {
 		folders.wal = ""
@@ -75,10 +62,10 @@ func (f etcdFolders) check() error {
 }
 
 // withFolders adds to an outline the places that a patch can move.
-func (d clusterConfig) withFolders(outline distro.Outline) distro.Outline {
-	outline.Data = slices.DeleteFunc(d.sharedKeys(), func(key string) bool { return strings.HasPrefix(key, pkiFolder+"/") })
-	if !d.hasOutsideEtcd() {
-		folders := d.etcdFolders()
+func (c clusterConfig) withFolders(outline distro.Outline) distro.Outline {
+	outline.Data = slices.DeleteFunc(c.sharedKeys(), func(key string) bool { return strings.HasPrefix(key, pkiFolder+"/") })
+	if !c.hasOutsideEtcd() {
+		folders := c.etcdFolders()
 		outline.Database, outline.Data = folders.member()+"/snap/db", append(outline.Data, folders.contents()...)
 	}
 	return outline
@@ -98,7 +85,7 @@ const linkScript = `mkdir -p "${1%/*}" "$(dirname "$2")"; if [ ! -e "$2" ]; then
 
 // linkCertificatesDir makes the cluster's certificatesDir and the folder in which Slipway keeps the keys the same.
 func (i *installer) linkCertificatesDir(ctx context.Context, machine *host.Host) error {
-	folder := path.Clean(cmp.Or(i.wanted.control.CertificatesDir, pkiFolder))
+	folder := path.Clean(cmp.Or(i.wanted.control.fields.CertificatesDir, pkiFolder))
 	if folder == pkiFolder || machine.Windows {
 		return nil
 	}

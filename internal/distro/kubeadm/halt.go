@@ -53,7 +53,7 @@ func undoing(file *spec.Cluster, was distro.Record, machine *host.Host) []host.C
 		return undoingWindows()
 	}
 	var etcdFolders []string
-	if was.Role == spec.RoleControlPlane {
+	if was.Role.Roles().Has(spec.RunsEtcd) {
 		etcdFolders = parseConfig(was.Settings).etcdFolders().contents()
 	}
 	// The other static pods of an adopted host are its owner's.

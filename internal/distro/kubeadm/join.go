@@ -43,7 +43,7 @@ func run(ctx context.Context, machine *host.Host, config, then string, args ...s
 func (i *installer) Record(n model.Node) distro.Record {
 	record := distro.Record{APIVersion: distro.RecordFormat, Cluster: i.cluster.Name, Node: n.Name, Address: n.Address, Role: n.Role, Adopted: n.Adopted}
 	if n.IsControlPlane() {
-		record.Settings = i.wanted.text
+		record.Settings = i.wanted.String()
 	}
 	return record
 }
@@ -139,10 +139,9 @@ func (i *installer) Init(n model.Node, held distro.Membership, vip node.Files) n
 
 // Restore leaves DNS and kube-proxy as the snapshot has them. With those skipped, kubeadm would store that they are turned off.
 func (i *installer) Restore(n model.Node, held distro.Membership, vip node.Files, keys host.Texts, snapshot etcd.Snapshot) node.Task {
-	d := i.wanted
-	folders := d.etcdFolders()
+	folders := i.wanted.etcdFolders()
 	// kubeadm names the check after the folder as it is written.
-	notEmpty := "DirAvailable-" + strings.ReplaceAll(cmp.Or(d.control.Etcd.Local.DataDir, folders.mount), "/", "-")
+	notEmpty := "DirAvailable-" + strings.ReplaceAll(cmp.Or(i.wanted.control.fields.Etcd.Local.DataDir, folders.mount), "/", "-")
 	args := []string{"init", "--skip-token-print", "--skip-phases=addon,upload-config", "--ignore-preflight-errors=" + notEmpty}
 	tool := etcd.Restorer(i.picker, n)
 	return joining{i, n, held, false, args, i.initConfig, func(ctx context.Context, machine *host.Host) (func(), error) {

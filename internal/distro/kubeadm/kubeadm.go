@@ -89,11 +89,13 @@ func (Distribution) Plane(ctx context.Context, machine host.Reader) (hasEtcd, ha
 
 // Ports implements distro.Distribution.
 func (Distribution) Ports(file *spec.Cluster) []model.Port {
-	const plane, all, nobody = model.ControlPlane, model.Everyone, model.Nobody
+	const plane, member, all, nobody = model.ControlPlane, model.Etcd, model.Everyone, model.Nobody
 	return []model.Port{
-		model.TCP(file.APIPort(), "the API server", plane, all), model.TCP(2379, "etcd's clients", plane, plane), model.TCP(2380, "etcd's peers", plane, plane),
-		model.TCP(10250, "the kubelet", all, plane), model.TCP(2381, "etcd's health", plane, nobody), model.TCP(10257, "the controller manager", plane, nobody),
-		model.TCP(10259, "the scheduler", plane, nobody), model.TCP(10248, "the kubelet's health", all, nobody),
+		model.TCP(file.APIPort(), "the API server", plane, all), model.TCP(2379, "etcd's clients", member, plane),
+		model.TCP(2380, "etcd's peers", member, member),
+		model.TCP(10250, "the kubelet", all, plane), model.TCP(2381, "etcd's health", member, nobody),
+		model.TCP(10257, "the controller manager", plane, nobody), model.TCP(10259, "the scheduler", plane, nobody),
+		model.TCP(10248, "the kubelet's health", all, nobody),
 		model.TCP(10249, "kube-proxy's metrics", all, nobody), model.TCP(10256, "kube-proxy's health", all, nobody),
 	}
 }
@@ -120,13 +122,13 @@ type installer struct {
 
 // Installer implements distro.Distribution.
 func (Distribution) Installer(cluster *model.Cluster, picker *artifact.Picker, secrets *redact.Set) (distro.Installer, error) {
-	settingsOf := clusterSettings
-	if isAdopted(cluster.Settings) {
-		settingsOf = adoptedSettings
+	configOf := ownConfig
+	if parseConfig(cluster.Settings).adopted {
+		configOf = adoptedConfig
 	}
-	settings, err := settingsOf(cluster, picker)
+	wanted, err := configOf(cluster, picker)
 	if err == nil {
-		settings, err = withFileDigests(settings, cluster.Cluster)
+		err = wanted.addFileDigests(cluster.Cluster)
 	}
-	return &installer{cluster, picker, secrets, parseConfig(settings)}, err
+	return &installer{cluster, picker, secrets, wanted}, err
 }

@@ -3,7 +3,6 @@ package kubeadm
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -31,21 +30,7 @@ func (i *installer) EtcdQuota(ctx context.Context, machine host.Reader) (current
 	if err != nil {
 		return 0, 0, err
 	}
-	return quotaOf(facts.Flag(pod, quotaFlag)), wantedQuota(i.wanted.text), nil
-}
-
-func wantedQuota(settings string) int64 {
-	var etcd struct {
-		Local struct{ ExtraArgs []argument }
-	}
-	_ = json.Unmarshal(parseConfig(settings).sections["etcd"], &etcd) // then there is no such flag
-	value := ""
-	for _, flag := range etcd.Local.ExtraArgs {
-		if flag.Name == quotaFlag {
-			value = flag.Value
-		}
-	}
-	return quotaOf(value)
+	return quotaOf(facts.Flag(pod, quotaFlag)), quotaOf(i.wanted.control.fields.Etcd.Local.flag(quotaFlag)), nil
 }
 
 func quotaOf(value string) int64 {

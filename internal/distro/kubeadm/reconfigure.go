@@ -40,10 +40,10 @@ func (i *installer) Update(n model.Node, held distro.Membership, first bool, wai
 // storeConfig marks its host first, so that a file that is put back after a failure is stored again.
 func (i *installer) storeConfig(n model.Node, held distro.Membership, source distro.JoinSource) node.Task {
 	applied, wanted := parseConfig(held.Record.Settings), i.wanted
-	changes := []plan.Change{{Action: plan.Update, Subject: "kubeadm's settings in the cluster", Diff: changedKeys(held.Record.Settings, i.wanted.text)}}
+	changes := []plan.Change{{Action: plan.Update, Subject: "kubeadm's settings in the cluster", Diff: changedKeys(held.Record.Settings, i.wanted.String())}}
 	// An upgrade restarts kube-proxy by itself.
-	proxy := applied.proxy != wanted.proxy || applied.differ(wanted, "controlPlaneEndpoint") || held.Record.Changing && !i.upgrades(held)
-	if proxy = proxy && !wanted.control.Proxy.Disabled; proxy {
+	proxy := applied.proxy.yaml != wanted.proxy.yaml || applied.differs(wanted, "controlPlaneEndpoint") || held.Record.Changing && !i.upgrades(held)
+	if proxy = proxy && !wanted.control.fields.Proxy.Disabled; proxy {
 		changes = append(changes, plan.Change{Action: plan.Run, Subject: "restart kube-proxy, node by node"})
 	}
 	return node.Job{Changes: changes, Do: func(ctx context.Context, machine *host.Host) error {
@@ -66,7 +66,7 @@ func (i *installer) storeConfig(n model.Node, held distro.Membership, source dis
 		if err := i.announce(ctx, api); err != nil {
 			return err
 		}
-		return restartProxy(ctx, api, objects, isIPVS(applied.proxy) != isIPVS(wanted.proxy))
+		return restartProxy(ctx, api, objects, (applied.proxyMode() == spec.ProxyIPVS) != (wanted.proxyMode() == spec.ProxyIPVS))
 	}}
 }
 
@@ -78,11 +78,6 @@ func (i *installer) announce(ctx context.Context, api *kube.Client) error {
 		func(info *corev1.ConfigMap) {
 			info.Data["kubeconfig"] = serverLine.ReplaceAllString(info.Data["kubeconfig"], "${1}https://"+i.cluster.ControlPlane.Endpoint.String())
 		})
-}
-
-func isIPVS(settings string) bool {
-	var proxy proxyConfiguration
-	return yaml.Unmarshal([]byte(settings), &proxy) == nil && proxy.Mode == string(spec.ProxyIPVS)
 }
 
 const cleanupName = "slipway-cleanup"
@@ -118,7 +113,7 @@ func restartProxy(ctx context.Context, api *kube.Client, objects string, cleanUp
 
 // upgrades is true also for a host on which kubeadm got half way.
 func (i *installer) upgrades(held distro.Membership) bool {
-	return held.Version != i.cluster.Version || parseConfig(held.Record.Settings).differ(i.wanted, "kubernetesVersion", "imageRepository")
+	return held.Version != i.cluster.Version || parseConfig(held.Record.Settings).differs(i.wanted, "kubernetesVersion", "imageRepository")
 }
 
 // kubeadm leaves a copy of etcd's data there each time.
@@ -138,17 +133,17 @@ func (i *installer) reconfigure(n model.Node, held distro.Membership, first bool
 	applied, wanted, upgrades := parseConfig(held.Record.Settings), i.wanted, i.upgrades(held)
 	options := &upgradeOptions{
 		// kubeadm would restart etcd for any change to the API server.
-		EtcdUpgrade: upgrades || held.Record.Changing || applied.differ(wanted, "etcd"), CertificateRenewal: upgrades, ImagePullPolicy: "Never",
+		EtcdUpgrade: upgrades || held.Record.Changing || applied.differs(wanted, "etcd"), CertificateRenewal: upgrades, ImagePullPolicy: "Never",
 		// Its test Job needs a free node and an image of its own choice. Slipway's own gates come before and after.
 		IgnorePreflightErrors: append(registration(i.cluster, n).IgnorePreflightErrors, "CreateJob"),
 	}
 	if !upgrades {
 		options.SkipPhases = []string{"addon/kube-proxy"}
-		if !applied.differ(wanted, "dns") {
+		if !applied.differs(wanted, "dns") {
 			options.SkipPhases = []string{"addon"}
 		}
 	}
-	if wanted.control.DNS.Disabled {
+	if wanted.control.fields.DNS.Disabled {
 		options.SkipPhases = append(options.SkipPhases, "addon/coredns")
 	}
 	config, args, subject := upgradeConfiguration{Node: options}, []string{"node"}, "restart the components whose settings change"

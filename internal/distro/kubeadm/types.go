@@ -21,6 +21,25 @@ type imageMeta struct {
 	ImageTag        string `json:"imageTag,omitempty"`
 }
 
+// component is what the control plane's pods have alike.
+type component struct {
+	ExtraArgs    []argument `json:"extraArgs,omitempty"`
+	ExtraEnvs    []argument `json:"extraEnvs,omitempty"`
+	ExtraVolumes []struct {
+		HostPath string `json:"hostPath"`
+	} `json:"extraVolumes,omitempty"`
+}
+
+// flag gives the last value, as that is the one in effect.
+func (c component) flag(name string) (value string) {
+	for _, flag := range c.ExtraArgs {
+		if flag.Name == name {
+			value = flag.Value
+		}
+	}
+	return value
+}
+
 // clusterConfiguration leaves out what is not set, so that it can be a patch.
 type clusterConfiguration struct {
 	typeMeta
@@ -35,15 +54,15 @@ type clusterConfiguration struct {
 		DNSDomain     string `json:"dnsDomain,omitempty"`
 	} `json:"networking,omitzero"`
 	APIServer struct {
-		CertSANs  []string   `json:"certSANs,omitempty"`
-		ExtraArgs []argument `json:"extraArgs,omitempty"`
+		component
+		CertSANs []string `json:"certSANs,omitempty"`
 	} `json:"apiServer,omitzero"`
-	ControllerManager struct {
-		ExtraArgs []argument `json:"extraArgs,omitempty"`
-	} `json:"controllerManager,omitzero"`
-	Etcd struct {
+	ControllerManager component `json:"controllerManager,omitzero"`
+	Scheduler         component `json:"scheduler,omitzero"`
+	Etcd              struct {
 		Local struct {
 			imageMeta
+			component
 			DataDir string `json:"dataDir,omitempty"`
 		} `json:"local,omitzero"`
 		External struct {
@@ -57,20 +76,35 @@ type clusterConfiguration struct {
 		imageMeta
 		Disabled bool `json:"disabled,omitempty"`
 	} `json:"dns,omitzero"`
-	Proxy struct {
-		Disabled bool `json:"disabled"`
-	} `json:"proxy,omitzero"`
+	Proxy addonSwitch `json:"proxy,omitzero"`
 }
 
 type proxyConfiguration struct {
 	typeMeta
-	Mode string `json:"mode"`
-	IPVS struct {
-		StrictARP bool `json:"strictARP"`
-	} `json:"ipvs,omitzero"`
+	Mode      string `json:"mode"`
+	IPVS      ipvs   `json:"ipvs,omitzero"`
 	Conntrack struct {
 		MaxPerCore *int `json:"maxPerCore"`
 	} `json:"conntrack,omitzero"`
+}
+
+// proxyModePatch and addonsPatch also write what is false.
+type proxyModePatch struct {
+	Mode string `json:"mode"`
+	IPVS ipvs   `json:"ipvs"`
+}
+
+type addonsPatch struct {
+	DNS   addonSwitch `json:"dns"`
+	Proxy addonSwitch `json:"proxy"`
+}
+
+type addonSwitch struct {
+	Disabled bool `json:"disabled"`
+}
+
+type ipvs struct {
+	StrictARP bool `json:"strictARP"`
 }
 
 type nodeRegistration struct {

@@ -20,7 +20,7 @@ func (i *installer) windowsKubelet(n model.Node) node.Service {
 	command := []string{
 		windows.Program("kubelet"), "--bootstrap-kubeconfig=" + drive + "/etc/kubernetes/bootstrap-kubelet.conf", "--kubeconfig=" + drive + kubeletConf,
 		"--config=" + drive + kubeletSettings, "--cert-dir=" + drive + "/var/lib/kubelet/pki", "--hostname-override=" + n.Name,
-		"--node-ip=" + n.Address.String(),
+		"--node-ip=" + n.NodeIP(),
 		"--container-runtime-endpoint=" + windows.RuntimePipe, "--cgroups-per-qos=false", "--enforce-node-allocatable=", "--resolv-conf=",
 	}
 	if i.cluster.SignedKubelets {
