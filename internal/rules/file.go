@@ -19,22 +19,10 @@ type Input struct {
 	Now  time.Time
 }
 
-// fileRules must cope with a file whose broken values are left at zero.
-var fileRules = []func(Input) Findings{
-	duplicateHost, noControlPlane, evenControlPlane, endpointRequired, versionUnsupported, unknownWaiver, bgpPeerTwice, proxyExceptions, ingressRetired,
-	windowsUnsupported, windowsVXLAN, daemonSetWithoutOS,
-}
-
-// objectRules judge manifests and a live cluster's objects alike.
-var objectRules = []func(Input) Findings{addressRules, referenceMissing, poolNotAdvertised, serviceSelectors, ingressBackendMissing, ingressUnprotected}
-
-// manifestRules judge what the API would have refused or settled.
-var manifestRules = []func(Input) Findings{definedTwice, badPoolRanges, clusterAPIPlanes}
-
-func (in Input) judge(lists ...[]func(Input) Findings) (findings Findings) {
-	for _, list := range lists {
-		for _, rule := range list {
-			findings = append(findings, rule(in)...)
+func (in Input) judge(scopes ...scope) (findings Findings) {
+	for _, scope := range scopes {
+		for _, rule := range judges[scope] {
+			findings = append(findings, rule.input(in)...)
 		}
 	}
 	return findings
@@ -46,12 +34,12 @@ func OnFiles(in Input) Findings {
 	if in.Unreadable {
 		return findings
 	}
-	return append(findings, in.judge(fileRules, manifestRules, objectRules)...)
+	return append(findings, in.judge(fileScope, manifestScope, objectScope)...)
 }
 
 // OnManifests judges objects that come with no cluster file.
 func OnManifests(objects []manifest.Object, now time.Time) Findings {
-	return Input{File: new(spec.File), Objects: objects, Now: now}.judge(manifestRules, objectRules)
+	return Input{File: new(spec.File), Objects: objects, Now: now}.judge(manifestScope, objectScope)
 }
 
 // FormRule is the rule for a fault in a file's form.

@@ -11,6 +11,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/manifest"
 	"github.com/slipway-k8s/slipway/internal/model"
+	"github.com/slipway-k8s/slipway/internal/slicesx"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
@@ -33,7 +34,8 @@ type Gap struct {
 func OnHealth(s Site) Findings {
 	findings := slices.Concat(s.Found, etcdAlarms(s))
 	if s.Live != nil {
-		findings = append(findings, s.judgeHosts([]hostRule{{"cni-missing", facts.OverSSH, cniProgramMissing}}, false)...)
+		cniMissing := slicesx.Filter(judges[linuxScope], func(j judge) bool { return j.names[0] == "cni-missing" })
+		findings = append(findings, s.judgeHosts(cniMissing, false)...)
 		for _, rule := range []func(Site) Findings{
 			nodesMissing, objectsMissing, proxyMissing, podRangeStale, controllersDown, leftCordoned, nodeConditions, dnsServersDown,
 		} {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/slipway-k8s/slipway/internal/facts"
-	"github.com/slipway-k8s/slipway/internal/model"
 )
 
 // verdict is what a rule says of one host. Hosts with the same one share a finding. The zero verdict is no fault.
@@ -34,43 +33,11 @@ func (v verdict) mild() verdict {
 	return v
 }
 
-type hostRule struct {
-	name  string
-	needs facts.Sight
-	judge func(Site, model.Node) verdict
-}
-
-// hostRules each judge one Linux host that was seen well enough.
-var hostRules = []hostRule{
-	{"os-unsupported", facts.OverSSH, osUnsupported},
-	{"resources-low", facts.OverSSH, resourcesLow},
-	{"not-supported", facts.OverSSH, systemUnsupported},
-	{"cgroup-v1", facts.OverSSH, cgroupV1},
-	{"swap-enabled", facts.FromPod, swapEnabled},
-	{"kernel-feature-missing", facts.OverSSH, kernelFeatureMissing},
-	{"forwarding-off", facts.FromPod, forwardingOff},
-	{"runtime-misconfigured", facts.OverSSH, runtimeMisconfigured},
-	{"proxy-exceptions", facts.OverSSH, runtimeProxy},
-	{"cni-missing", facts.OverSSH, cniProgramMissing},
-	{"leftover-cluster", facts.OverSSH, leftoverNetwork},
-	{"address-not-on-host", facts.OverSSH, addressNotOnHost},
-	{"address-from-dhcp", facts.FromPod, addressFromDHCP},
-	{"vip-off-subnet", facts.OverSSH, vipOffSubnet},
-	{"port-in-use", facts.OverSSH, portInUse},
-	{"iptables-split", facts.OverSSH, iptablesSplit},
-	{"networkmanager-interferes", facts.OverSSH, networkManagerInterferes},
-	{"resolver-loop", facts.FromPod, resolverLoop},
-	{"cert-expiring", facts.OverSSH, certExpiring},
-	{"cert-missing-name", facts.OverSSH, certMissingName},
-	{"k3s-node-password", facts.OverSSH, passwordRejected},
-	{"snapshot-stale", facts.OverSSH, snapshotStale},
-}
-
 func (s Site) onHosts() Findings {
-	return append(s.judgeHosts(hostRules, false), s.judgeHosts(windowsRules, true)...)
+	return append(s.judgeHosts(judges[linuxScope], false), s.judgeHosts(judges[windowsScope], true)...)
 }
 
-func (s Site) judgeHosts(list []hostRule, windows bool) (findings Findings) {
+func (s Site) judgeHosts(list []judge, windows bool) (findings Findings) {
 	type key struct {
 		verdict
 		joined bool
@@ -79,16 +46,16 @@ func (s Site) judgeHosts(list []hostRule, windows bool) (findings Findings) {
 		var hosts grouping[key, string]
 		for _, n := range s.Cluster.Nodes {
 			// Without systemd the survey stops early, and the other rules would judge facts that are missing.
-			if n.IsWindows() != windows || n.Facts.Sight < rule.needs ||
-				n.Facts.Sight == facts.OverSSH && !windows && !n.Facts.Systemd && rule.name != "os-unsupported" {
+			if n.IsWindows() != windows || n.Facts.Sight < rule.sight ||
+				n.Facts.Sight == facts.OverSSH && !windows && !n.Facts.Systemd && rule.names[0] != "os-unsupported" {
 				continue
 			}
-			if v := rule.judge(s, n); v.says != "" {
+			if v := rule.host(s, n); v.says != "" {
 				hosts.add(key{v, n.Joined}, n.Name)
 			}
 		}
 		for v, names := range hosts.all {
-			finding := s.onHost(names, Error, rule.name, fmt.Sprintf("On %s, %s.", some(names, 6), v.says), v.fix)
+			finding := s.onHost(names, Error, rule.names[0], fmt.Sprintf("On %s, %s.", some(names, 6), v.says), v.fix)
 			if finding.Command = v.command; v.byApply {
 				finding = s.fixedByApply(finding, v.joined)
 			}
@@ -106,13 +73,13 @@ func (s Site) unseenHosts() (skipped []facts.Skip) {
 	for _, n := range s.Cluster.Nodes {
 		bySight[n.Facts.Sight] = append(bySight[n.Facts.Sight], n.Name)
 	}
-	for _, rule := range hostRules {
+	for _, rule := range judges[linuxScope] {
 		if names := bySight[facts.Unseen]; len(names) > 0 {
-			skipped = append(skipped, facts.Skipping("nothing was seen of "+some(names, 6)+" from inside", rule.name, "pool-off-subnet", "mtu-mismatch"))
+			skipped = append(skipped, facts.Skipping("nothing was seen of "+some(names, 6)+" from inside", rule.names[0], "pool-off-subnet", "mtu-mismatch"))
 		}
-		if names := bySight[facts.FromPod]; len(names) > 0 && rule.needs == facts.OverSSH {
+		if names := bySight[facts.FromPod]; len(names) > 0 && rule.sight == facts.OverSSH {
 			skipped = append(skipped, facts.Skipping("without a cluster file there is no SSH, so these were judged only by what the API and pods show",
-				rule.name, "cloned-identity", "pool-address-in-use", "vip-conflict"))
+				rule.names[0], "cloned-identity", "pool-address-in-use", "vip-conflict"))
 		}
 	}
 	return skipped

@@ -30,50 +30,6 @@ type Site struct {
 	KnownNodes map[string]*corev1.Node
 }
 
-// siteRules compare hosts with each other, and with what the probes found.
-var siteRules = []func(Site) Findings{
-	cidrOverlapsNetwork, vipAnswered, poolAddresses, clonedIdentity, clockSkew, portBlocked, mtuMismatch, slowDisk,
-	overlayBroken, dnsBroken, etcdAlarms, etcdDown, apiDown,
-}
-
-// liveRule runs when the kinds that it needs could be read.
-type liveRule struct {
-	names string
-	needs []string
-	judge func(Site) Findings
-}
-
-var liveRules = []liveRule{
-	{"node-missing", []string{"Node"}, nodesMissing},
-	{"node-cordoned", []string{"Node"}, leftCordoned},
-	{"pod-range-stale", []string{"Node"}, podRangeStale},
-	{"object-missing", nil, objectsMissing},
-	{"object-missing", []string{"DaemonSet", "ConfigMap"}, proxyMissing},
-	{"controller-down", []string{"Node", "Pod"}, controllersDown},
-	{"node-not-ready resources-low", []string{"Node"}, nodeConditions},
-	{"even-control-plane endpoint-required version-unsupported", []string{"Node", "Pod"}, controlPlaneShape},
-	{"cert-expiring cert-missing-name", nil, servedCertificate},
-	{"node-address-is-vip address-from-dhcp proxy-exceptions", []string{"Node", "Pod"}, controlPlaneAddresses},
-	{"etcd-member-dead api-unreachable", []string{"Node", "Pod"}, controlPlanePods},
-	{"cni-range-mismatch", []string{"Node", facts.NetworkRanges}, cniRangeMismatch},
-	{"dns-broken", []string{"Pod", "Service"}, dnsServersDown},
-	{"strict-arp-off", []string{facts.ProxySettings, "IPAddressPool", "L2Advertisement"}, strictARPOff},
-	{"two-load-balancers", []string{"DaemonSet", "IPAddressPool"}, twoLoadBalancers},
-	{"no-announcer", []string{"Node", "DaemonSet", "IPAddressPool"}, noAnnouncer},
-	{"pool-exhausted", []string{"Service", "IPAddressPool"}, poolExhausted},
-	{"ingress-class-missing", []string{"Ingress", "IngressClass"}, ingressClassMissing},
-}
-
-// windowsLiveRules are for a cluster with such nodes.
-var windowsLiveRules = []liveRule{
-	{"windows-vxlan", []string{"Node", facts.NetworkRanges}, liveWindowsVXLAN},
-	{"windows-networking-missing", []string{"Node", "DaemonSet", "Pod"}, windowsNetworkingMissing},
-	{"windows-networking-missing", []string{"Secret"}, windowsTokenRevoked},
-	{"windows-pod-range", []string{"Node", "Pod"}, windowsPodRange},
-	{"windows-calico-affinity", []string{"Node", "DaemonSet", "IPAMConfig"}, windowsCalicoAffinity},
-	{"daemonset-without-os", []string{"Node", "DaemonSet", "Pod"}, liveDaemonSetWithoutOS},
-}
-
 // partial names the rules that still run, and see less, without a kind.
 var partial = []struct {
 	kinds []string
@@ -93,26 +49,26 @@ var partial = []struct {
 // OnSite judges hosts and the live cluster. Root causes come first, with their symptoms folded under them.
 func OnSite(s Site) Report {
 	findings, skipped := slices.Concat(s.Found, s.onHosts()), slices.Concat(s.Traffic.Skipped, s.unseenHosts())
-	for _, rule := range siteRules {
-		findings = append(findings, rule(s)...)
+	for _, rule := range judges[siteScope] {
+		findings = append(findings, rule.site(s)...)
 	}
 	if s.Live == nil {
 		return Report{fold(s.excuse(findings).Waive(s.Waive).ByCause(), nil, nil), mergeSkips(skipped)}
 	}
-	findings = append(findings, s.judge(objectRules)...)
-	applying := liveRules
+	findings = append(findings, s.judge(objectScope)...)
+	applying := judges[liveScope]
 	if len(s.windowsNodes()) > 0 || !s.canSee("Node") {
-		applying = slices.Concat(liveRules, windowsLiveRules)
+		applying = slices.Concat(applying, judges[liveWindowsScope])
 	}
 	for _, rule := range applying {
-		if s.canSee(rule.needs...) {
-			findings = append(findings, rule.judge(s)...)
+		if s.canSee(rule.kinds...) {
+			findings = append(findings, rule.site(s)...)
 		}
-		skipped = append(skipped, s.unread(rule.needs, rule.names)...)
+		skipped = append(skipped, s.unread(rule.kinds, rule.names)...)
 	}
 	findings = append(findings, s.signs(findings)...)
 	for _, entry := range partial {
-		skipped = append(skipped, s.unread(entry.kinds, entry.names)...)
+		skipped = append(skipped, s.unread(entry.kinds, strings.Fields(entry.names))...)
 	}
 	return Report{fold(s.excuse(findings).Waive(s.Waive).ByCause(), s.Live, s.inMaintenance), mergeSkips(skipped)}
 }
@@ -133,10 +89,10 @@ func OnSiteAndFiles(s Site, onFiles Findings) Report {
 	return report
 }
 
-func (s Site) unread(kinds []string, names string) (skipped []facts.Skip) {
+func (s Site) unread(kinds, names []string) (skipped []facts.Skip) {
 	for _, kind := range kinds {
 		if reason := s.Live.Unread[kind]; reason != "" {
-			skipped = append(skipped, facts.Skipping("no "+kind+" could be read: "+reason, strings.Fields(names)...))
+			skipped = append(skipped, facts.Skipping("no "+kind+" could be read: "+reason, names...))
 		}
 	}
 	return skipped

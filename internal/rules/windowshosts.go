@@ -9,18 +9,6 @@ import (
 	"github.com/slipway-k8s/slipway/internal/model"
 )
 
-// windowsRules each judge one Windows host that was seen over SSH.
-var windowsRules = []hostRule{
-	{"windows-unsupported", facts.OverSSH, windowsRelease},
-	{"windows-feature-missing", facts.OverSSH, windowsFeatureMissing},
-	{"windows-networking-missing", facts.OverSSH, windowsServicesDown},
-	{"leftover-cluster", facts.OverSSH, windowsLeftovers},
-	{"resources-low", facts.OverSSH, resourcesLow},
-	{"address-not-on-host", facts.OverSSH, addressNotOnHost},
-	{"port-in-use", facts.OverSSH, portInUse},
-	{"cert-expiring", facts.OverSSH, certExpiring},
-}
-
 func windowsRelease(_ Site, n model.Node) verdict {
 	const fix = "Use Windows Server 2022 or 2025 on x86-64, installed on drive C."
 	switch own := n.Facts.Windows; {
