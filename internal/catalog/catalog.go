@@ -3,7 +3,6 @@ package catalog
 
 import (
 	"cmp"
-	_ "embed" // for the data
 	"fmt"
 	"net/url"
 	"path"
@@ -15,11 +14,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/catalog/entries"
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
-
-//go:embed catalog.yaml
-var text []byte
 
 // Catalog is catalog.yaml.
 type Catalog struct {
@@ -40,6 +37,8 @@ type Release struct {
 // Component says where a project publishes its releases.
 type Component struct {
 	Name spec.Component `json:"name"`
+	// ChosenBy is the key of the cluster file that can name it: addons or network.cni.
+	ChosenBy string `json:"chosenBy,omitempty"`
 	// Version is zero where it depends on that of Kubernetes.
 	Version        spec.Version `json:"version,omitzero"`
 	CheckedAgainst string       `json:"checkedAgainst"`
@@ -78,7 +77,7 @@ type Image struct {
 
 // Get gives the catalogue. The caller must not change it.
 var Get = sync.OnceValue(func() (c Catalog) {
-	if err := yaml.UnmarshalStrict(text, &c); err != nil {
+	if err := yaml.UnmarshalStrict(entries.Text, &c); err != nil {
 		panic(err)
 	}
 	for _, release := range c.Releases {

@@ -117,9 +117,10 @@ func (c *change) locked(ctx context.Context, file *spec.File, work func(*cluster
 
 var errUnverified = errors.New("the cluster is built, and does not pass verify")
 
+type planner func(*cluster.Site, context.Context, cluster.Request) (*cluster.Plan, error)
+
 // simply is the body of a command that needs no bundle and takes hosts as its arguments.
-func (c *change) simply(makePlan func(*cluster.Site, context.Context, cluster.Request) (*cluster.Plan, error), byName bool,
-	done string) func(*cobra.Command, []string) error {
+func (c *change) simply(makePlan planner, byName bool, done string) func(*cobra.Command, []string) error {
 	return operation(func(command *cobra.Command, hosts []string) error {
 		file, err := c.loadHosts(*c.output)
 		if err != nil {

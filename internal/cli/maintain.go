@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,14 +10,22 @@ import (
 	"github.com/slipway-k8s/slipway/internal/cluster"
 	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/ui"
+	"github.com/slipway-k8s/slipway/internal/workflow"
 )
 
-func (a *app) rebootCommand() *cobra.Command {
-	command := &cobra.Command{Use: "reboot [HOST...]", Short: "Drain, reboot and uncordon hosts in turn", Example: "  slipway reboot\n  slipway reboot w1 w2"}
-	c := a.changeFlags(command, "reboot", 15*time.Minute)
+// upkeepCommand runs a workflow on the named members, or on all. done is printed after it.
+func (a *app) upkeepCommand(name, short string, decide workflow.Func, done string) *cobra.Command {
+	command := &cobra.Command{Use: name + " [HOST...]", Short: short, Example: fmt.Sprintf("  slipway %s\n  slipway %[1]s w1 w2", name)}
+	c := a.changeFlags(command, name, 15*time.Minute)
 	c.batchFlag(command)
-	command.RunE = c.simply((*cluster.Site).Reboot, false, "The hosts are back.")
+	command.RunE = c.simply(upkeep(workflow.CheckMembers, decide), false, done)
 	return command
+}
+
+func upkeep(check cluster.Check, decide workflow.Func) planner {
+	return func(site *cluster.Site, ctx context.Context, request cluster.Request) (*cluster.Plan, error) {
+		return site.Upkeep(ctx, request, check, decide)
+	}
 }
 
 func (a *app) resetCommand() *cobra.Command {
@@ -55,7 +64,7 @@ func (a *app) certsCommand() *cobra.Command {
 	})
 	renew := &cobra.Command{Use: "renew [HOST...]", Short: "Renew the certificates host by host, also after they have expired",
 		Example: "  slipway certs renew"}
-	renew.RunE = a.changeFlags(renew, "certs renew", 5*time.Minute).simply((*cluster.Site).Renew, false,
+	renew.RunE = a.changeFlags(renew, "certs renew", 5*time.Minute).simply(upkeep(workflow.CheckRenewal, workflow.Renew), false,
 		"The certificates are renewed. 'slipway kubeconfig' prints the admin's new kubeconfig.")
 	command.AddCommand(renew)
 	return command

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway/internal/redact"
+	"github.com/slipway-k8s/slipway/internal/workflow"
 )
 
 // app is what every command shares.
@@ -55,7 +56,9 @@ func (a *app) root() *cobra.Command {
 func (a *app) commands() []*cobra.Command {
 	return append([]*cobra.Command{
 		a.initCommand(), a.validateCommand(), a.checkCommand(), a.planCommand(), a.applyCommand(), a.verifyCommand(), a.statusCommand(), a.kubeconfigCommand(),
-		a.backupCommand(), a.restoreCommand(), a.rebootCommand(), a.certsCommand(), a.resetCommand(),
+		a.backupCommand(), a.restoreCommand(),
+		a.upkeepCommand("reboot", "Drain, reboot and uncordon hosts in turn", workflow.Reboot, "The hosts are back."),
+		a.certsCommand(), a.resetCommand(),
 		a.doctorCommand(), a.inspectCommand(), a.renderCommand(), a.explainCommand(), schemaCommand(),
 		a.hostsCommand(), a.managerCommand(), a.agentCommand(), a.cniCommand(),
 		a.bundleCommand(), a.importCommand(), a.versionCommand(), a.versionsCommand(),

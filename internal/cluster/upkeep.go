@@ -19,18 +19,11 @@ func (s *Site) want(request Request) (desired.Cluster, error) {
 	return desired.New(s.now, s.file, s.liveVersion(), request.Options)
 }
 
-// Reboot plans to drain, reboot and uncordon hosts in turn.
-func (s *Site) Reboot(ctx context.Context, request Request) (*Plan, error) {
-	return s.planOnMembers(ctx, request, workflow.CheckMembers, workflow.Reboot)
-}
+// Check refuses what it can before the API is waited for.
+type Check func(state.Cluster, desired.Cluster) error
 
-// Renew plans new certificates. It does without the API only when an expired certificate shows why that is down.
-func (s *Site) Renew(ctx context.Context, request Request) (*Plan, error) {
-	return s.planOnMembers(ctx, request, workflow.CheckRenewal, workflow.Renew)
-}
-
-// planOnMembers has check refuse what it can before the API is waited for.
-func (s *Site) planOnMembers(ctx context.Context, request Request, check func(state.Cluster, desired.Cluster) error, decide workflow.Func) (*Plan, error) {
+// Upkeep plans a workflow that works on the members and installs nothing, such as a reboot.
+func (s *Site) Upkeep(ctx context.Context, request Request, check Check, decide workflow.Func) (*Plan, error) {
 	want, err := s.want(request)
 	if err == nil {
 		err = check(s.now, want)

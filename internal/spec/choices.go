@@ -1,5 +1,12 @@
 package spec
 
+import (
+	"slices"
+
+	"github.com/slipway-k8s/slipway/internal/catalog/entries"
+	"github.com/slipway-k8s/slipway/internal/slicesx"
+)
+
 // choice is a string type with a closed set of values, which the parser and the schema share.
 type choice interface{ choices() []string }
 
@@ -59,14 +66,14 @@ func (VIPProvider) choices() []string { return names(VIPKeepalived, VIPKubeVIP, 
 // CNI is the pod network.
 type CNI string
 
-// The pod networks.
+// The pod networks that code names. The catalogue has all.
 const (
 	CNIFlannel CNI = "flannel"
 	CNICalico  CNI = "calico"
 	CNINone    CNI = "none"
 )
 
-func (CNI) choices() []string { return names(CNIFlannel, CNICalico, CNINone) }
+func (CNI) choices() []string { return slices.Concat(entries.Get().Networks, names(CNINone)) }
 
 // ProxyMode is kube-proxy's mode.
 type ProxyMode string
@@ -129,14 +136,14 @@ func (IngressController) choices() []string { return names(IngressTraefik, Ingre
 // Addon is an optional extra.
 type Addon string
 
-// The optional extras.
+// The extras that code names. The catalogue has all.
 const (
 	AddonMetricsServer Addon = "metrics-server"
 	AddonLocalPath     Addon = "local-path"
 	AddonCertManager   Addon = "cert-manager"
 )
 
-func (Addon) choices() []string { return names(AddonMetricsServer, AddonLocalPath, AddonCertManager) }
+func (Addon) choices() []string { return entries.Get().Addons }
 
 // Part is something that an adopted cluster may have from another tool.
 type Part string
@@ -155,7 +162,7 @@ func (Part) choices() []string {
 // Component is an upstream program with a version of its own.
 type Component string
 
-// The components.
+// The components that code names. The catalogue has all.
 const (
 	ComponentKubernetes Component = "kubernetes"
 	ComponentContainerd Component = "containerd"
@@ -187,8 +194,5 @@ const (
 )
 
 func (Component) choices() []string {
-	return names(ComponentKubernetes, ComponentContainerd, ComponentRunc, ComponentCNIPlugins, ComponentCrictl,
-		ComponentEtcd, ComponentCoreDNS, ComponentPause, ComponentKeepalived, ComponentFlannel, ComponentKubeRouter,
-		ComponentMetalLB, ComponentTraefik, ComponentBusybox, ComponentKubeVIP, ComponentCalico, ComponentIngressNginx,
-		ComponentTraefikCRDs, ComponentGatewayAPI, ComponentMetricsServer, ComponentLocalPath, ComponentCertManager, ComponentAgnhost)
+	return slicesx.Filter(entries.Get().All, func(name string) bool { return name != string(ComponentK3s) })
 }

@@ -100,6 +100,7 @@ components:
     images:
       - {name: keepalived, reference: "docker.io/osixia/keepalived:{version}"}
   - name: flannel
+    chosenBy: network.cni
     version: 0.28.11
     checkedAgainst: flannel-io/flannel `Documentation/kube-flannel.yml`, `Makefile` and `.github/workflows/release.yml`
     files:
@@ -161,6 +162,7 @@ components:
     images:
       - {name: kube-vip, reference: "ghcr.io/kube-vip/kube-vip:v{version}"}
   - name: calico
+    chosenBy: network.cni
     version: 3.32.1
     checkedAgainst: projectcalico/calico `manifests/tigera-operator.yaml`; tigera/operator `pkg/components/calico.go` and `images.go`
     files:
@@ -217,6 +219,7 @@ components:
         pins:
           1.6.3: sha256:d9824b82db284bdea67d2eb0297952be51e0e7a394f02daef0d6f3fefa5d01c0
   - name: metrics-server
+    chosenBy: addons
     checkedAgainst: kubernetes-sigs/metrics-server `manifests/base` and `manifests/components/release`
     files:
       - url: https://raw.githubusercontent.com/kubernetes-sigs/metrics-server/v{version}/manifests/base/deployment.yaml
@@ -246,6 +249,7 @@ components:
     images:
       - {name: metrics-server, reference: "registry.k8s.io/metrics-server/metrics-server:v{version}"}
   - name: local-path
+    chosenBy: addons
     version: 0.0.37
     checkedAgainst: rancher/local-path-provisioner `deploy/local-path-storage.yaml`
     files:
@@ -255,6 +259,7 @@ components:
     images:
       - {name: local-path, reference: "docker.io/rancher/local-path-provisioner:v{version}"}
   - name: cert-manager
+    chosenBy: addons
     version: 1.21.3
     checkedAgainst: cert-manager/cert-manager `deploy/charts/cert-manager`, its `README.template.md` and `values.yaml`
     chart: oci://quay.io/jetstack/charts/cert-manager
