@@ -24,9 +24,10 @@ shells:
 demo: lab-tools build
 	@bundle=$$(kit/build.sh) && examples/demo/run.sh bin/slipway "$$bundle"
 
+# The race detector needs cgo.
 unit:
-	@kit/need.sh go
-	CGO_ENABLED=0 go test ./...
+	@kit/need.sh go gcc
+	CGO_ENABLED=1 go test -race ./...
 
 # The last line of each of these two is its count.
 simulate:

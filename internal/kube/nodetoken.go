@@ -19,7 +19,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
 
-// NodeToken is the Task of having a token of a ServiceAccount for one node. It has no end, and is revoked with the Node.
+// NodeToken is the Task of having a token of a ServiceAccount for one node. It never expires, and is revoked with the Node.
 type NodeToken struct{ Namespace, Account, Node string }
 
 // Is goes by a Secret's name, of which the API keeps 58 characters and adds 5.

@@ -51,7 +51,7 @@ func (names NudgeFirstPods) Apply(ctx context.Context, api *kube.Client) error {
 				err = errors.Join(err, errors.New(pod.Name+" waits"))
 			}
 			if refused || idleProxy && time.Now().After(due) {
-				err = errors.Join(err, api.Nudge(ctx, &pod, "slipway/hurried", pod.ResourceVersion))
+				err = errors.Join(err, api.Nudge(ctx, &pod, "slipway/nudged", pod.ResourceVersion))
 			}
 			started[pod.Spec.NodeName] = started[pod.Spec.NodeName] || begun
 		}

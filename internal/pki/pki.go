@@ -44,7 +44,7 @@ func (ca Pair) Issue(user, group string, until time.Time) (Pair, error) {
 	return Pair{certificate, keyText}, errors.Join(signErr, err)
 }
 
-// Rename gives a server's certificate other names and addresses. Its key and its end stay.
+// Rename gives a server's certificate other names and addresses. Its key and its expiry stay.
 func (ca Pair) Rename(certificate []byte, names []string) ([]byte, error) {
 	parsed, err := cert.ParseCertsPEM(certificate)
 	if err != nil {

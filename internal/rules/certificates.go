@@ -19,24 +19,24 @@ const (
 		"move pki/apiserver.crt and .key away, run 'kubeadm init phase certs apiserver' with that configuration, and restart the API server."
 )
 
-// expiry is the verdict on the certificates that end soon.
+// expiry is the verdict on the certificates that expire soon.
 func expiry(certificates []facts.Certificate, now time.Time) verdict {
-	ending := slices.DeleteFunc(slices.Clone(certificates), func(c facts.Certificate) bool {
+	expiring := slices.DeleteFunc(slices.Clone(certificates), func(c facts.Certificate) bool {
 		return c.NotAfter.IsZero() || c.NotAfter.Sub(now) > 30*24*time.Hour
 	})
-	if len(ending) == 0 {
+	if len(expiring) == 0 {
 		return verdict{}
 	}
-	slices.SortStableFunc(ending, func(a, b facts.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
+	slices.SortStableFunc(expiring, func(a, b facts.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 	var paths []string
-	for _, certificate := range ending {
+	for _, certificate := range expiring {
 		paths = append(paths, certificate.Path)
 	}
-	first := ending[0].NotAfter.UTC().Format(time.DateOnly)
-	if now.After(ending[0].NotAfter) {
-		return fault(renewFix, "certificates ended from %s on: %s", first, some(paths, 3))
+	first := expiring[0].NotAfter.UTC().Format(time.DateOnly)
+	if now.After(expiring[0].NotAfter) {
+		return fault(renewFix, "certificates expired from %s on: %s", first, some(paths, 3))
 	}
-	return fault(renewFix, "certificates end from %s on: %s", first, some(paths, 3)).mild()
+	return fault(renewFix, "certificates expire from %s on: %s", first, some(paths, 3)).mild()
 }
 
 func certExpiring(s Site, n model.Node) verdict {
@@ -75,9 +75,9 @@ func OnCertificate(certificate facts.Certificate, now time.Time) Findings {
 	if v.says == "" {
 		return nil
 	}
-	finding := place{subject: certificate.Path}.finding(Error, "cert-expiring", "It ended on "+certificate.NotAfter.UTC().Format(time.DateOnly)+".", renewFix)
+	finding := place{subject: certificate.Path}.finding(Error, "cert-expiring", "It expired on "+certificate.NotAfter.UTC().Format(time.DateOnly)+".", renewFix)
 	if v.warning {
-		finding.Severity, finding.Message = Warning, strings.Replace(finding.Message, "ended", "ends", 1)
+		finding.Severity, finding.Message = Warning, strings.Replace(finding.Message, "expired", "expires", 1)
 	}
 	return Findings{finding}
 }
@@ -94,7 +94,7 @@ func OnSilentAPI(server string, err error, now time.Time) Finding {
 			return at.finding(Error, "clock-skew", "The API server's certificate is valid only from "+invalid.Cert.NotBefore.UTC().Format(time.DateTime)+
 				" UTC, which this machine's clock has not reached.", clockFix)
 		}
-		return at.finding(Error, "cert-expiring", "The API server's certificate ended on "+invalid.Cert.NotAfter.UTC().Format(time.DateOnly)+".", renewFix)
+		return at.finding(Error, "cert-expiring", "The API server's certificate expired on "+invalid.Cert.NotAfter.UTC().Format(time.DateOnly)+".", renewFix)
 	}
 	return at.finding(Error, "api-unreachable", fmt.Sprintf("The API does not answer: %v.", err),
 		"Run doctor with a cluster file, so that it finds the cause over SSH. 'slipway init' writes one.")

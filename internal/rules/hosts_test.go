@@ -41,7 +41,7 @@ func TestHostRules(t *testing.T) {
 	if findings := OnSite(healthySite(t)).Findings; len(findings) > 0 {
 		t.Fatalf("healthy hosts give %v", findings)
 	}
-	ending := func(days int) []facts.Certificate {
+	expiring := func(days int) []facts.Certificate {
 		return []facts.Certificate{{Path: "/etc/kubernetes/admin.conf", NotAfter: today.AddDate(0, 0, days)}, {Path: "/token.conf"}}
 	}
 	blank := func(n *model.Node) { n.Blank, n.Joined = true, false }
@@ -77,8 +77,8 @@ func TestHostRules(t *testing.T) {
 		"warning forwarding-off: after a reboot":   func(_ *Site, n *model.Node) { n.Facts.OffAtBoot = facts.Switches },
 		"error runtime-misconfigured: is cgroupfs": func(_ *Site, n *model.Node) { n.Facts.HasRuntimeConfig = true },
 		"warning networkmanager-interferes: cni0":  func(_ *Site, n *model.Node) { n.Facts.ManagedByNM = true },
-		"warning cert-expiring: 2026-12-31":        func(_ *Site, n *model.Node) { n.Facts.Certificates = ending(30) },
-		"error cert-expiring: admin.conf":          func(_ *Site, n *model.Node) { n.Facts.Certificates = ending(-1) },
+		"warning cert-expiring: 2026-12-31":        func(_ *Site, n *model.Node) { n.Facts.Certificates = expiring(30) },
+		"error cert-expiring: admin.conf":          func(_ *Site, n *model.Node) { n.Facts.Certificates = expiring(-1) },
 		"error vip-off-subnet: 10.0.0.12/30":       func(_ *Site, n *model.Node) { n.Facts.Addresses[0].Prefix = netip.PrefixFrom(n.Address, 30) },
 		"error cloned-identity: product UUID of cp1": func(s *Site, n *model.Node) {
 			s.Cluster.Nodes[0].Facts.ProductUUID, n.Facts.ProductUUID = "same", "same"

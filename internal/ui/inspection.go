@@ -39,11 +39,11 @@ func Inspection(w io.Writer, report inspect.Report, detail Detail) {
 			}
 			fmt.Fprintln(w)
 			for _, certificate := range host.Certificates {
-				ends := "no certificate"
+				expiry := "no certificate"
 				if !certificate.NotAfter.IsZero() {
-					ends = "until " + certificate.NotAfter.UTC().Format(time.DateOnly)
+					expiry = "until " + certificate.NotAfter.UTC().Format(time.DateOnly)
 				}
-				fmt.Fprintf(w, "  %s\t%s\t%s\t%s\n", certificate.Path, ends, certificate.Subject, certificate.Server)
+				fmt.Fprintf(w, "  %s\t%s\t%s\t%s\n", certificate.Path, expiry, certificate.Subject, certificate.Server)
 			}
 			fmt.Fprintln(w)
 		})

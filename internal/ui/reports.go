@@ -97,14 +97,14 @@ func Status(w io.Writer, status cluster.Status) {
 	fmt.Fprint(w, Printable(text.String()))
 }
 
-// Certificates prints when each ends.
+// Certificates prints when each expires.
 func Certificates(w io.Writer, list []cluster.Certificate, now time.Time) {
 	tabulate(w, func(w io.Writer) {
 		fmt.Fprintln(w, "HOST\tCERTIFICATE\tEXPIRES (UTC)\tLEFT")
 		for _, entry := range list {
 			left := Count(int(entry.NotAfter.Sub(now).Hours()/24), "day")
 			if now.After(entry.NotAfter) {
-				left = "ENDED"
+				left = "EXPIRED"
 			}
 			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", entry.Host, entry.Path, entry.NotAfter.UTC().Format(time.DateTime), left)
 		}

@@ -167,7 +167,7 @@ func renews(s site) {
 	before := endOf("cp2")
 	s.contains(s.slipway(0, "certs", "renew", "cp2").stdout, "cp2: Hand the VIP over", "cp2: Pass the health gate ready")
 	if after := endOf("cp2"); !after.After(before) {
-		s.Fatalf("it ended at %s, and now at %s", before, after)
+		s.Fatalf("it expired at %s, and now at %s", before, after)
 	}
 	login := func(host string) string {
 		pem := s.sh("cp1", `kubeadm kubeconfig user --client-name system:node:`+host+
@@ -182,7 +182,7 @@ func renews(s site) {
 			`kubernetesVersion: v1.34.3\ncertificateValidityPeriod: 1s\n' >/root/brief; kubeadm certs renew all --config /root/brief`)
 	}
 	s.lab("reboot", "cp1", "cp2", "cp3", "w1")
-	s.contains(s.slipway(0, "certs").stdout, "ENDED")
+	s.contains(s.slipway(0, "certs").stdout, "EXPIRED")
 	s.contains(s.slipway(0, "certs", "renew").stdout, "the API does not answer", "w1: Renew the kubelet's certificate done")
 	s.awaitHealthy()
 	s.slipway(0, "apply")

@@ -108,7 +108,7 @@ func liveFaults(s site) []fault {
 		{name: "flannel took the VIP", rule: "node-address-is-vip", says: "the pod network", also: quick,
 			plant: kubectl("annotate --overwrite node cp2 flannel.alpha.coreos.com/public-ip=192.168.64.10"),
 			fix:   by(kubectl("-n kube-flannel delete pod --field-selector spec.nodeName=cp2"))},
-		{name: "a certificate ends soon", rule: "cert-expiring", says: "apiserver.crt",
+		{name: "a certificate expires soon", rule: "cert-expiring", says: "apiserver.crt",
 			plant: resign("s/^certificateValidityPeriod.*/certificateValidityPeriod: 240h/"), fix: unsign},
 		{name: "a certificate lacks the endpoint", rule: "cert-missing-name", says: "On cp2", plant: resign("/192.168.64.10/d"), fix: unsign},
 		{name: "no DNS server", rule: "dns-broken", says: "No DNS server", settles: true, also: quick,

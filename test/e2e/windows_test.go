@@ -118,7 +118,7 @@ func TestWindows(t *testing.T) {
 			}
 		}
 	})
-	s.step("a stopped service and a revoked login are named and mended", func(s site) {
+	s.step("a stopped service and a revoked token are named and mended", func(s site) {
 		s.sh("win1", "systemctl stop kube-proxy")
 		s.firstIs(fault{rule: "windows-networking-missing", says: "kube-proxy does not run"}, "doctor")
 		s.sh("win1", "systemctl start kube-proxy")
@@ -139,7 +139,7 @@ func TestWindows(t *testing.T) {
 		s.contains(s.slipway(0, "verify").stdout, "passed   windows")
 		s.windowsIsWhole()
 	})
-	s.step("reset takes all back, and the logins with it", func(s site) {
+	s.step("reset takes all back, and the tokens with it", func(s site) {
 		s.slipway(0, "reset", "win1")
 		s.equal(s.sh("win1", windowsState+"cat refusals; ls services; "+
 			"ls -d rule-* /C:/{k,opt,run} /etc/{slipway,kubernetes,cni,containerd} /var/lib/kubelet /sys/class/net/flannel* 2>/dev/null || true"), "")

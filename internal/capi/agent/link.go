@@ -26,7 +26,7 @@ import (
 // tokenLife is how long a host can be off before it must be enrolled again. An API server may grant less.
 const tokenLife = 90 * 24 * time.Hour
 
-// link is the way to the management cluster, with one login.
+// link is the way to the management cluster, with one set of credentials.
 type link struct {
 	client.Client
 	config *rest.Config

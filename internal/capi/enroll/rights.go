@@ -26,7 +26,7 @@ func invitation(host string) string { return "byohost-invitation." + host }
 
 // Rights makes the accounts of a namespace's hosts.
 type Rights struct {
-	// API has an admin's login.
+	// API has an admin's credentials.
 	API       client.Client
 	Namespace string
 }

@@ -108,13 +108,13 @@ func (i *installer) Compare(held distro.Membership) distro.Drift {
 }
 
 // refuseChanges is for an adopted cluster, whose servers keep their own configuration.
-func refuseChanges(drift *distro.Drift, file *spec.Cluster, theirs, wanted settings) {
+func refuseChanges(drift *distro.Drift, file *spec.Cluster, live, wanted settings) {
 	const advice = " Its configuration stays yours: change it on every server first."
 	for _, name := range wanted.Server.Names {
 		address, _ := netip.ParseAddr(name) // a name is no host's address
-		drift.Fix(!file.IsControlPlaneAddress(address) && !slices.Contains(theirs.Server.Names, name), "controlPlane", "k3s lacks %s in tls-san."+advice, name)
+		drift.Fix(!file.IsControlPlaneAddress(address) && !slices.Contains(live.Server.Names, name), "controlPlane", "k3s lacks %s in tls-san."+advice, name)
 	}
-	drift.Fix(theirs.ProxyMode != wanted.ProxyMode, "network.proxyMode", "k3s runs kube-proxy with %s."+advice, theirs.ProxyMode)
+	drift.Fix(live.ProxyMode != wanted.ProxyMode, "network.proxyMode", "k3s runs kube-proxy with %s."+advice, live.ProxyMode)
 }
 
 func (i *installer) serverURL(host string) string {

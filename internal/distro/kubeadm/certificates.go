@@ -82,7 +82,7 @@ func (Distribution) RenewKubeletCertificate(_ spec.Role, issue func(context.Cont
 			return err
 		}
 		return machine.RunAll(ctx, host.Script("restart the kubelet",
-			`ln -sfn "$1" "$2"; systemctl restart kubelet`, file, kubeletCertificate).Or(windowsLibrary, "Set-Login"))
+			`ln -sfn "$1" "$2"; systemctl restart kubelet`, file, kubeletCertificate).Or(windowsLibrary, "Set-KubeletCertificate"))
 	})
 }
 

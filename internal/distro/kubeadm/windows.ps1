@@ -18,7 +18,7 @@ function Suspend-Kubelet($Settings) {
     if ([IO.File]::Exists((Get-Local $Settings))) { Move-Over (Get-Local $Settings) (Get-Local "$Settings.halted") }
 }
 
-function Set-Login($File, $Link) {
+function Set-KubeletCertificate($File, $Link) {
     [IO.File]::Delete((Get-Local $Link))
     $null = New-Item -ItemType SymbolicLink -Path (Get-Local $Link) -Value (Get-Local $File)
     Restart-Service -Name kubelet
