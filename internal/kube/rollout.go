@@ -45,6 +45,14 @@ func (r rollout) isSettled(earlier []corev1.Pod) bool {
 		!slices.ContainsFunc(earlier, func(pod corev1.Pod) bool { return !r.ready[pod.Spec.NodeName] })
 }
 
+// isUpdated agrees with the controller. An upgrade of Kubernetes can give a template that has not changed a new hash.
+func isUpdated(pod *corev1.Pod, set *appsv1.DaemonSet, hash string) bool {
+	generation, counted := set.Annotations[appsv1.DeprecatedTemplateGeneration]
+	return pod.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] == hash || counted && pod.Labels[generationLabel] == generation
+}
+
+const generationLabel = "pod-template-generation"
+
 func rolloutOf(set *appsv1.DaemonSet, hash string, pods []corev1.Pod, down NodeSet) (state rollout) {
 	if set.Spec.UpdateStrategy.RollingUpdate == nil {
 		return state
@@ -65,7 +73,7 @@ func rolloutOf(set *appsv1.DaemonSet, hash string, pods []corev1.Pod, down NodeS
 		}
 		others, seen := state.ready[node]
 		state.ready[node] = PodReady(&pod) && (others || !seen)
-		if pod.DeletionTimestamp == nil && pod.Labels[appsv1.DefaultDaemonSetUniqueLabelKey] != hash {
+		if pod.DeletionTimestamp == nil && !isUpdated(&pod, set, hash) {
 			state.outdated = append(state.outdated, pod)
 		}
 	}

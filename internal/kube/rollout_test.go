@@ -112,3 +112,15 @@ func TestOldPodsAreNoSuccess(t *testing.T) {
 		})
 	}
 }
+
+func TestANewHashOfTheSameTemplateIsNoRollout(t *testing.T) {
+	d := newDaemons(1)
+	d.set.Annotations = map[string]string{appsv1.DeprecatedTemplateGeneration: "1"}
+	for _, pod := range d.pods {
+		pod.Labels["pod-template-generation"] = "1"
+	}
+	rollouts, api := d.rollouts()
+	if changes, err := rollouts.Pending(t.Context(), api.Reader); err != nil || len(changes) > 0 {
+		t.Errorf("%v are pending: %v", changes, err)
+	}
+}
