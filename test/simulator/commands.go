@@ -102,7 +102,7 @@ func (w *World) Run(ctx context.Context, command Command, attempt Attempt) Resul
 	r := &run{
 		World: w, Attempt: attempt, file: command.File, applies: command.Verb == "apply", saved: command.saved, kill: kill,
 		endsCluster: command.Verb == "restore" || command.Verb == "reset" && len(command.Hosts) == 0,
-		wasReady:    map[string]bool{}, restarted: map[string]bool{},
+		wasReady:    map[string]bool{}, restarted: map[string]bool{}, busy: map[*machine]bool{}, overtaken: map[*machine]bool{},
 	}
 	graph, err := r.plan(ctx, command)
 	if err != nil {

@@ -36,7 +36,7 @@ func Setups(bubble Bubble) (setups []*Setup, err error) {
 			w := NewWorld(distribution, layout{distribution: distribution, controlPlane: upTo(7), workers: upTo(3), minor: 35}.file().Hosts)
 			bubble(func(ctx context.Context) { err = w.Run(ctx, apply(l).Command, Attempt{}).Err })
 			if err != nil || len(w.violations) > 0 {
-				return nil, fmt.Errorf("build %s with %d: %w %q", distribution, size, err, w.violations)
+				return nil, fmt.Errorf("create, %s with %d, with no fault\n  broke: %w %q", distribution, size, err, w.violations)
 			}
 			w.addStranger()
 			for _, name := range slices.Sorted(maps.Keys(scenarios)) {
@@ -106,8 +106,8 @@ func (h History) Play(ctx context.Context) []string {
 func (h History) finish(ctx context.Context, w *World) {
 	clean := Attempt{Seed: h.Seed, Pause: time.Minute}
 	result := w.Run(ctx, h.Command, clean)
-	if h.mayRefuse {
-		if result.Err != nil && len(result.Done) > 0 {
+	if h.mayRefuse || h.mayStop {
+		if h.mayRefuse && result.Err != nil && len(result.Done) > 0 {
 			w.violate("a run began that could not end: %v", result.Err)
 		}
 		return
@@ -121,7 +121,7 @@ func (h History) finish(ctx context.Context, w *World) {
 	}
 	time.Sleep(time.Minute)
 	w.checkAlways()
-	if w.checkWhole(h.File); len(w.violations) > 0 {
+	if w.checkConverged(h.File); len(w.violations) > 0 {
 		return
 	}
 	if again := w.Run(ctx, Command{Verb: "apply", File: h.File}, clean); again.Err != nil || again.Changes > 0 {

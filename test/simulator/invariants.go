@@ -32,7 +32,8 @@ func (w *World) checkAlways() {
 
 // disturb makes a change to a host's control plane or to etcd's members, and judges what that costs.
 func (r *run) disturb(m *machine, data int, change func()) {
-	if data == 0 || r.endsCluster {
+	// No look beforehand can see a loss that comes in the middle of an operation.
+	if data == 0 || r.endsCluster || r.overtaken[m] {
 		change()
 		return
 	}
@@ -58,6 +59,19 @@ func (r *run) checkHandOver(m *machine) {
 	others := slicesx.Filter(r.machines, func(other *machine) bool { return other != m && r.apiWorks(other) && r.inFile(other) })
 	if len(others) > 0 && !slices.ContainsFunc(others, func(other *machine) bool { return other.vipPod }) && slices.ContainsFunc(others, isHandedOver) {
 		r.violate("%s gave the VIP up, and no host stands ready to take it", m.Name)
+	}
+	if !r.inFile(m) || !r.apiWorks(m) {
+		return
+	}
+	// Readying the other hosts comes between the engine's look and the hand-over, and takes up to this long.
+	const sinceLook = 20 * time.Second
+	members := r.clusters[m.data].members
+	staying := slicesx.Filter(members.Without(m.Address), func(member etcd.Member) bool {
+		other := r.at(member.Address)
+		return other != nil && (other.up || time.Since(other.downSince) < sinceLook)
+	})
+	if len(members) >= 3 && 2*len(staying) <= len(members) {
+		r.violate("%s gave the VIP up for a restart that etcd cannot take", m.Name)
 	}
 }
 
@@ -134,8 +148,8 @@ func Summarise(now state.Cluster) (summary Summary) {
 	return summary
 }
 
-// checkWhole is what must hold once a job is finished: the cluster has the file's hosts, and all work at the file's version.
-func (w *World) checkWhole(file *spec.File) {
+// checkConverged is what must hold once a job is finished: the cluster has the file's hosts, and all work at the file's version.
+func (w *World) checkConverged(file *spec.File) {
 	data := w.at(file.ControlPlanes()[0].Address).data
 	if data == 0 {
 		w.violate("there is no cluster")
@@ -148,10 +162,10 @@ func (w *World) checkWhole(file *spec.File) {
 	for _, entry := range file.Hosts {
 		m, n := w.at(entry.Address), c.nodes[entry.Name]
 		if m.data != data || !w.nodeIsReady(data, n) || n.cordoned || n.version != version || !n.marked {
-			w.violate("the node %s is not whole: it is at %s, cordoned %t", entry.Name, n.version, n.cordoned)
+			w.violate("the node %s has not converged: it is at %s, cordoned %t", entry.Name, n.version, n.cordoned)
 		}
 		if m.isControlPlane() && (m.apiVersion != version || m.record.Changing || !m.vipPod || m.expired || m.settings != m.record.Settings) {
-			w.violate("the control plane of %s is not whole", entry.Name)
+			w.violate("the control plane of %s has not converged", entry.Name)
 		}
 	}
 	for name, n := range c.nodes {

@@ -36,6 +36,8 @@ type machine struct {
 	apiVersion spec.Version
 	settings   string
 	expired    bool
+	// etcdBroken and apiBroken keep one part down on a host that answers.
+	etcdBroken, apiBroken bool
 
 	// installed has a digest of each thing that is in place.
 	installed      map[string]string
@@ -149,7 +151,8 @@ func (w *World) newID() uint64 {
 // etcdRuns reports whether a member's process answers.
 func (w *World) etcdRuns(data int, member etcd.Member) bool {
 	m := w.at(member.Address)
-	return m != nil && m.up && m.running && m.data == data && m.memberID == member.ID && !m.expired && !time.Now().Before(m.controlPlaneAt)
+	return m != nil && m.up && m.running && m.data == data && m.memberID == member.ID && !m.expired && !m.etcdBroken &&
+		!time.Now().Before(m.controlPlaneAt)
 }
 
 // tally counts the members with a vote, and those of them that run.
@@ -181,7 +184,7 @@ func (w *World) ownEtcdRuns(m *machine) bool {
 
 // apiWorks reports whether a host's own API server is ready.
 func (w *World) apiWorks(m *machine) bool {
-	return w.ownEtcdRuns(m) && m.state == distro.Member && w.hasQuorum(m.data)
+	return w.ownEtcdRuns(m) && m.state == distro.Member && !m.apiBroken && w.hasQuorum(m.data)
 }
 
 // health is what one host's member says of all.

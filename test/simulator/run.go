@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -36,6 +37,8 @@ type run struct {
 	wasReady, restarted map[string]bool
 	// done has each operation that has begun, in order.
 	done []string
+	// busy has the hosts with an operation under way, and overtaken those whose operation began before another host was lost.
+	busy, overtaken map[*machine]bool
 }
 
 // chance is a number that depends only on the history, and on what it is for.
@@ -158,6 +161,7 @@ func (r *run) Pending(ctx context.Context, op *operation.Operation) (changes []p
 func (r *run) Apply(ctx context.Context, op *operation.Operation) error {
 	known, _ := behaviourOf(op)
 	s, name := r.stepOf(op), r.begin(op)
+	defer r.occupy(s.m)()
 	if r.strike(name, Before); ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -202,6 +206,16 @@ func (r *run) begin(op *operation.Operation) string {
 	return name
 }
 
+func (r *run) occupy(m *machine) (release func()) {
+	set := func(busy bool) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.busy[m], r.overtaken[m] = busy, false
+	}
+	set(true)
+	return func() { set(false) }
+}
+
 // strike has the attempt's fault happen, if this is its moment.
 func (r *run) strike(name string, moment Moment) {
 	switch {
@@ -211,6 +225,7 @@ func (r *run) strike(name string, moment Moment) {
 	default:
 		_ = r.locked(func() error {
 			r.powerOff(r.named(r.Lose))
+			r.overtaken = maps.Clone(r.busy)
 			return nil
 		})
 	}

@@ -57,7 +57,9 @@ type job struct {
 	Command
 	// mayRefuse is true where the cluster cannot take the job, so that only the invariants count.
 	mayRefuse bool
-	// prepare changes the world before it, and then is the command that makes the cluster whole after it.
+	// mayStop is mayRefuse where that shows only once the run has begun.
+	mayStop bool
+	// prepare changes the world before it, and then is the command that converges the cluster after it.
 	prepare func(*World)
 	then    *Command
 }
@@ -177,6 +179,32 @@ var scenarios = map[string]scenario{
 	"shrink with a host down":      degraded("apply", func(l *layout) { l.controlPlane = l.controlPlane[1:] }),
 	"reboot with a host down":      degraded("reboot", func(*layout) {}),
 	"renew with a host down":       degraded("renew", func(*layout) {}),
+	"grow with a member of etcd down": func(_ *World, l layout) (job, bool) {
+		broken := lastOf(l)
+		l.controlPlane = upTo(len(l.controlPlane) + 2)
+		j := apply(l).after(func(w *World) { w.named(broken).etcdBroken = true })
+		j.mayRefuse = true
+		return j, broken != "cp1"
+	},
+	"reboot the last API server": func(w *World, l layout) (job, bool) {
+		j, _ := onMembers("reboot", "cp1")(w, l)
+		j.mayStop = true
+		return j.after(func(w *World) {
+			for _, m := range w.machines {
+				m.apiBroken = m.Name != "cp1"
+			}
+		}), len(l.controlPlane) > 1
+	},
+	"reboot after interrupted hand-overs": func(w *World, l layout) (job, bool) {
+		j, _ := onMembers("reboot")(w, l)
+		return j.after(func(w *World) {
+			for _, m := range w.machines {
+				if m.vipPod && m.Name != "cp1" {
+					m.vipPod, m.vipHidden = false, true
+				}
+			}
+		}), len(l.controlPlane) > 1
+	},
 	"apply with only blank hosts in sight": func(_ *World, l layout) (job, bool) {
 		l.controlPlane, l.workers, l.maintenance = []int{1, 2, 3}, []int{3}, "cp1"
 		j := apply(l).after(func(w *World) {
