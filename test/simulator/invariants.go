@@ -65,10 +65,14 @@ func (r *run) checkHandOver(m *machine) {
 	}
 	// Readying the other hosts comes between the engine's look and the hand-over, and takes up to this long.
 	const sinceLook = 20 * time.Second
+	justLost := func(other *machine) bool { return !other.up && time.Since(other.downSince) < sinceLook }
+	if len(others) == 0 && !slices.ContainsFunc(r.machines, justLost) {
+		r.violate("%s gave the VIP up while it had the only API server that works", m.Name)
+	}
 	members := r.clusters[m.data].members
 	staying := slicesx.Filter(members.Without(m.Address), func(member etcd.Member) bool {
 		other := r.at(member.Address)
-		return other != nil && (other.up || time.Since(other.downSince) < sinceLook)
+		return other != nil && (other.up || justLost(other))
 	})
 	if len(members) >= 3 && 2*len(staying) <= len(members) {
 		r.violate("%s gave the VIP up for a restart that etcd cannot take", m.Name)
