@@ -51,12 +51,14 @@ const (
 // Attempt is one run of a command, and what goes wrong in it. The zero value has no fault.
 type Attempt struct {
 	Seed uint64
-	// At names an operation. At that Moment the run is killed, or with Lose that host loses its power.
+	// At names an operation. At that Moment the run is killed, or with Lose that host loses its power, or with Stall the operation is slow.
 	At     string
 	Moment Moment
 	Lose   string
-	// FailProbes is the percentage of looks that fail.
+	Stall  bool
+	// FailProbes is the percentage of looks that fail. MissAPI fails only the look at the API on which the plan rests.
 	FailProbes int
+	MissAPI    bool
 	// Decline has the operator refuse consent.
 	Decline bool
 	// Rival has a second operator apply the file as it was before.
@@ -74,7 +76,9 @@ func (a Attempt) String() string {
 		{a.Rival, "of a second operator, with the earlier file"},
 		{a.Decline, "with no consent"},
 		{a.FailProbes > 0, fmt.Sprintf("in which %d%% of the probes fail", a.FailProbes)},
-		{a.At != "" && a.Lose == "", fmt.Sprintf("killed %s %q", a.Moment, a.At)},
+		{a.MissAPI, "that takes the API to be down"},
+		{a.Stall, fmt.Sprintf("that stalls %s %q", a.Moment, a.At)},
+		{a.At != "" && a.Lose == "" && !a.Stall, fmt.Sprintf("killed %s %q", a.Moment, a.At)},
 		{a.Lose != "", fmt.Sprintf("that loses %s %s %q", a.Lose, a.Moment, a.At)},
 	} {
 		if fault.has {
@@ -168,7 +172,7 @@ func (r *run) lookAtAPI(ctx context.Context, now state.Cluster, servers state.Ho
 		_, err := r.UseAPIServer(ctx, servers)
 		return err
 	})
-	if err != nil {
+	if err != nil || r.MissAPI {
 		now.APIReady = state.Known(false)
 		return now
 	}

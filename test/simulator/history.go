@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/slipway-k8s/slipway/internal/distro"
@@ -35,8 +36,11 @@ func Setups(bubble Bubble) (setups []*Setup, err error) {
 			l := layout{distribution: distribution, controlPlane: upTo(size), workers: upTo(2), minor: 35}
 			w := NewWorld(distribution, layout{distribution: distribution, controlPlane: upTo(7), workers: upTo(3), minor: 35}.file().Hosts)
 			bubble(func(ctx context.Context) { err = w.Run(ctx, apply(l).Command, Attempt{}).Err })
-			if err != nil || len(w.violations) > 0 {
-				return nil, fmt.Errorf("create, %s with %d, with no fault\n  broke: %w %q", distribution, size, err, w.violations)
+			if err != nil {
+				w.violate("a run with no fault failed: %v", err)
+			}
+			if len(w.violations) > 0 {
+				return nil, fmt.Errorf("create, %s with %d, with no fault\n  broke: %s", distribution, size, strings.Join(w.violations, "; "))
 			}
 			w.addStranger()
 			for _, name := range slices.Sorted(maps.Keys(scenarios)) {
@@ -129,8 +133,9 @@ func (h History) finish(ctx context.Context, w *World) {
 	}
 }
 
-// Histories has, for each setup, one with no fault and one with a kill before, during and after each operation. random more have several faults.
-// They are shuffled, so that any first few are a fair sample. A history's seed is its place among them.
+// Histories begins with two for each setup: one with no fault, and one that misses the API. The rest are shuffled, so that any first few are
+// a fair sample. They kill a run before, during and after each operation, and stall each. random more have several faults.
+// A history's seed is its place among them.
 func Histories(setups []*Setup, random int) (all []History) {
 	chance := rand.New(rand.NewPCG(1, 2))
 	for _, s := range setups {
@@ -138,6 +143,7 @@ func Histories(setups []*Setup, random int) (all []History) {
 			for _, moment := range []Moment{Before, During, After} {
 				all = append(all, History{Setup: s, Attempts: []Attempt{{At: name, Moment: moment}}})
 			}
+			all = append(all, History{Setup: s, Attempts: []Attempt{{At: name, Moment: Before, Stall: true}}})
 		}
 	}
 	for range random {
@@ -148,7 +154,9 @@ func Histories(setups []*Setup, random int) (all []History) {
 		all = append(all, h)
 	}
 	chance.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-	all = append(slicesx.Map(setups, func(s *Setup) History { return History{Setup: s} }), all...)
+	faultless := slicesx.Map(setups, func(s *Setup) History { return History{Setup: s} })
+	missing := slicesx.Map(setups, func(s *Setup) History { return History{Setup: s, Attempts: []Attempt{{MissAPI: true}}} })
+	all = slices.Concat(faultless, missing, all)
 	for i := range all {
 		all[i].Seed = uint64(i)
 	}

@@ -101,6 +101,7 @@ func (s step) vipSettings() string { return fmt.Sprint(s.want.Software(s.op.Host
 
 func (s step) holdVIP() error {
 	if _, resumes := s.op.HostTask().(node.Job); !resumes {
+		s.checkFindable(s.m)
 		s.writeVIP()
 	} else if s.m.vipHidden && !s.m.vipPod {
 		s.m.vipPod, s.m.vipHidden, s.m.vipAt = true, false, time.Now().Add(s.delay("VIP", s.m.Name)/5)

@@ -79,6 +79,16 @@ func (r *run) checkHandOver(m *machine) {
 	}
 }
 
+// checkFindable comes before a host may hold the VIP beside others. Once it has left the file, only its Node's mark leads a run to it.
+func (r *run) checkFindable(m *machine) {
+	if m.data == 0 || m.vipPod || m.vipHidden || len(r.clusters[m.data].members) < 2 {
+		return
+	}
+	if !r.clusters[m.data].nodes[m.Name].marked {
+		r.violate("%s may hold the VIP, and no later run could find it to take that away", m.Name)
+	}
+}
+
 func isHandedOver(m *machine) bool { return m.vipHidden }
 
 // stopPods judges the end of a node's pods.

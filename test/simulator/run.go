@@ -216,10 +216,15 @@ func (r *run) occupy(m *machine) (release func()) {
 	return func() { set(false) }
 }
 
+// stall is long enough for all that does not wait for an operation to overtake it.
+const stall = 3 * time.Minute
+
 // strike has the attempt's fault happen, if this is its moment.
 func (r *run) strike(name string, moment Moment) {
 	switch {
 	case r.At != name || r.Moment != moment:
+	case r.Stall:
+		time.Sleep(stall)
 	case r.Lose == "":
 		r.kill()
 	default:

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	count = flag.Int("histories", 400, "how many histories to play; 0 is all")
+	count = flag.Int("histories", 550, "how many histories to play; 0 is all")
 	seed  = flag.Int("seed", -1, "play only the history with this seed")
 	most  = flag.Int64("violations", 1, "stop after this many histories have failed")
 )
