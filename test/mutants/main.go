@@ -48,11 +48,11 @@ func run(ctx context.Context, words []string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", m.name, err)
 		}
-		if violation := simulate(ctx, program); violation != "" {
+		if violation, err := simulate(ctx, program); err == nil {
 			fmt.Printf("caught  %s: %s\n", m.name, violation)
 		} else {
 			missed = append(missed, m.name)
-			fmt.Printf("MISSED  %s\n", m.name)
+			fmt.Printf("MISSED  %s: %v\n", m.name, err)
 		}
 	}
 	fmt.Printf("caught=%d of=%d\n", len(chosen)-len(missed), len(chosen))
@@ -93,12 +93,17 @@ func (m mutant) build(ctx context.Context, folder string) (program string, _ err
 var broke = regexp.MustCompile(`broke: (.*)`)
 
 // simulate gives the first violation. A crash or a time-out is none.
-func simulate(ctx context.Context, program string) string {
+func simulate(ctx context.Context, program string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	output, _ := exec.CommandContext(ctx, program, "-histories", "0").CombinedOutput() // it is meant to fail
-	if match := broke.FindSubmatch(output); match != nil {
-		return string(match[1])
+	output, err := exec.CommandContext(ctx, program, "-histories", "0").CombinedOutput()
+	switch match := broke.FindSubmatch(output); {
+	case match != nil:
+		return string(match[1]), nil
+	case ctx.Err() != nil:
+		return "", fmt.Errorf("no violation within %s", patience)
+	case err != nil:
+		return "", fmt.Errorf("the simulator crashed: %w\n%s", err, output)
 	}
-	return ""
+	return "", errors.New("no history has a violation")
 }

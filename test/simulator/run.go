@@ -76,7 +76,7 @@ func (r *run) probe(name string, look func() error) error {
 func (r *run) UseAPIServer(_ context.Context, hosts state.Hosts) (*state.Host, error) {
 	for _, h := range hosts {
 		if r.probe(h.Name+"'s API", func() error {
-			if m := r.at(h.Address); r.apiWorks(m) {
+			if m := r.at(h.Address); m != nil && r.apiWorks(m) {
 				r.apiServer = m
 				return nil
 			}

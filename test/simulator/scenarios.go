@@ -92,6 +92,19 @@ func onMembers(verb string, hosts ...string) scenario {
 	}
 }
 
+// onLastAPIServer is a job on the one host whose API server works.
+func onLastAPIServer(verb string) scenario {
+	return func(w *World, l layout) (job, bool) {
+		j, _ := onMembers(verb, "cp1")(w, l)
+		j.mayStop = true
+		return j.after(func(w *World) {
+			for _, m := range w.machines {
+				m.apiBroken = m.Name != "cp1"
+			}
+		}), len(l.controlPlane) > 1
+	}
+}
+
 var scenarios = map[string]scenario{
 	"create": func(_ *World, l layout) (job, bool) {
 		return apply(l).after(func(w *World) {
@@ -186,15 +199,8 @@ var scenarios = map[string]scenario{
 		j.mayRefuse = true
 		return j, broken != "cp1"
 	},
-	"reboot the last API server": func(w *World, l layout) (job, bool) {
-		j, _ := onMembers("reboot", "cp1")(w, l)
-		j.mayStop = true
-		return j.after(func(w *World) {
-			for _, m := range w.machines {
-				m.apiBroken = m.Name != "cp1"
-			}
-		}), len(l.controlPlane) > 1
-	},
+	"reboot the last API server": onLastAPIServer("reboot"),
+	"renew the last API server":  onLastAPIServer("renew"),
 	"reboot after interrupted hand-overs": func(w *World, l layout) (job, bool) {
 		j, _ := onMembers("reboot")(w, l)
 		return j.after(func(w *World) {
