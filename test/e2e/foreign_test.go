@@ -43,7 +43,14 @@ nodeRegistration: {imagePullPolicy: Never, ignorePreflightErrors: [SystemVerific
 ---
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
-conntrack: {maxPerCore: 0}`
+conntrack: {maxPerCore: 0}
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+# The twins share this machine's disk, which may be fuller than the defaults allow.
+imageGCHighThresholdPercent: 95
+imageGCLowThresholdPercent: 90
+evictionHard: {memory.available: 100Mi, nodefs.available: 2Gi, imagefs.available: 3Gi}`
 
 const tagOf = `tag() { ctr -n k8s.io images ls -q | sed -n "s|.*/$1:||p"; }; `
 
