@@ -50,7 +50,9 @@ func TestK3s(t *testing.T) {
 	s.edit("cluster.yaml", furtherServers, "")
 
 	s.step("one server and an agent", func(s site) {
-		s.equal(decode[checks](s, s.slipway(0, "apply", "-o", "json").stdout).results(), allPassed)
+		// The file turns k3s's enforcer off, as the stand-in has none.
+		s.equal(decode[checks](s, s.slipway(0, "apply", "-o", "json").stdout).results(),
+			strings.Replace(allPassed, "network-policy=passed", "network-policy=skipped", 1))
 		s.servesApps("10.6.0.100", 30*time.Second)
 		s.k3sIsWhole(1, "cp1", "w1")
 		s.equal(s.sh("cp1",
