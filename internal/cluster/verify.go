@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"time"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
 	"github.com/slipway-k8s/slipway/internal/distro"
@@ -35,10 +34,6 @@ func (s *Site) Verify(ctx context.Context, image string) (verify.Report, error) 
 	}
 	_, api := s.hosts.APIServer()
 	target := verify.Target{File: &s.file.Cluster, API: api, Image: image, RouteTo: s.routeTo}
-	// Controllers that ran on through the outage wait up to a minute before they watch again, and once more before they list.
-	if s.restored {
-		target.Patience = 3 * time.Minute
-	}
 	packaged := slices.Contains(s.hosts.Distribution.Packaged(&s.file.Cluster), distro.NetworkPolicies)
 	if network := parts.Networks[s.file.Network.CNI]; network != nil {
 		target.PodTraffic, target.Policies = network.Traffic(s.file.Network), network.Policies || packaged

@@ -75,13 +75,12 @@ func (p *probes) networkPolicy(ctx context.Context) (string, error) {
 		return "", skip(p.NoPolicies)
 	}
 	const hint = "Read the log of the policy controller on those nodes; with flannel that is kube-router, in the namespace kube-flannel."
-	patience := max(settle, p.Patience)
-	err := p.awaitVisits(ctx, patience, true, func(node string) string { return "a new pod cannot reach a pod on " + node }, "")
+	err := p.awaitVisits(ctx, p.patience(), true, func(node string) string { return "a new pod cannot reach a pod on " + node }, "")
 	if err == nil {
 		err = p.admitOnly(ctx, probeLabels)
 	}
 	if err == nil {
-		blocking := patience
+		blocking := p.patience()
 		if !p.Policies {
 			blocking = settle / 5
 		}
@@ -91,7 +90,7 @@ func (p *probes) networkPolicy(ctx context.Context) (string, error) {
 		err = p.admitOnly(ctx, visitorLabels)
 	}
 	if err == nil {
-		err = p.awaitVisits(ctx, patience, true, func(node string) string { return "a NetworkPolicy blocks a pod that it allows on " + node }, hint)
+		err = p.awaitVisits(ctx, p.patience(), true, func(node string) string { return "a NetworkPolicy blocks a pod that it allows on " + node }, hint)
 	}
 	return "a NetworkPolicy blocks a pod, and then allows it, on " + p.everyNode(), err
 }

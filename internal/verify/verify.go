@@ -81,10 +81,10 @@ type Target struct {
 	NoPolicies string
 	// Sessions says which BGP sessions are up. It is nil when the file has no router.
 	Sessions func(context.Context) (string, error)
-	// Patience gives each path longer to open than usual.
-	Patience time.Duration
 	// RouteTo chooses the route to a host:port. It is nil without a file.
 	RouteTo func(address string) Route
+
+	caughtUp time.Time
 }
 
 // skip is why a check could not run.
@@ -102,13 +102,10 @@ func outcome(name, sent string, err error) Check {
 	return Check{name, Passed, sent}
 }
 
-// settle is how long a path may take to open, as its routes, rules and ARP entries spread.
-const settle = 45 * time.Second
-
 // check tries a path until it works.
 func (t Target) check(ctx context.Context, name string, try func(context.Context) (string, error)) Check {
 	var sent string
-	err := await.Until(ctx, max(settle, t.Patience), func(ctx context.Context) (err error) {
+	err := await.Until(ctx, t.patience(), func(ctx context.Context) (err error) {
 		if sent, err = try(ctx); errors.As(err, new(skip)) {
 			return await.Final(err)
 		}
@@ -123,6 +120,7 @@ func Run(ctx context.Context, target Target) (report Report, err error) {
 	if report.Failed() && target.File == nil {
 		return report, ctx.Err()
 	}
+	target.caughtUp = caughtUpAt(ctx, target.API.StartTime)
 	probes := &probes{Target: target, namespace: "slipway-verify"}
 	if may, err := target.API.MayProbe(ctx, probes.namespace); !may {
 		return Report{}, cmp.Or(err,
