@@ -88,6 +88,7 @@ func (s *Site) skippedWithoutVersion(ctx context.Context, cluster model.Cluster,
 func (s *Site) judgeHosts(ctx context.Context, cluster *model.Cluster, request Request, planes []rules.DownAPIServer, found ...rules.Finding) rules.Report {
 	site := rules.Site{
 		Input: rules.Input{File: s.file, Objects: request.Objects, Now: request.Now}, Cluster: cluster, DownAPIServers: planes, Found: found, Applying: true,
+		Managed: s.now.IsManaged(),
 	}
 	if s.file.Kubernetes.Version.IsZero() && !cluster.Version.IsZero() {
 		site.Found = append(site.Found, rules.OnVersion(s.file, cluster.Version, request.Now)...)
@@ -100,7 +101,6 @@ func (s *Site) judgeHosts(ctx context.Context, cluster *model.Cluster, request R
 		together(func() { round.Shared(ctx, site.Layer2Pools()) }, func() { round.Paths(ctx, nil) }, func() { round.Disks(ctx) })
 		site.Traffic = round.End()
 		if len(site.Traffic.Blocked) > 0 {
-			site.Managed = s.now.IsManaged()
 			site.KnownNodes, _ = s.hosts.API().Nodes(ctx) // without them, what the probes found stands
 		}
 	}

@@ -129,6 +129,16 @@ func TestHostRules(t *testing.T) {
 	}
 }
 
+func TestOnlySlipwaysClusterLacksItsSnapshots(t *testing.T) {
+	s := healthySite(t)
+	s.Cluster.Nodes[1].Facts.LastSnapshot = time.Time{}
+	if findings := OnSite(s).Findings; len(findings) > 0 {
+		t.Errorf("another tool's cluster gives %v", findings)
+	}
+	s.Managed = true
+	expectOnly(t, OnSite(s).Findings, "warning snapshot-stale: On cp2, no snapshots")
+}
+
 func TestTheClustersOwnAnswersAreNoConflict(t *testing.T) {
 	s := healthySite(t)
 	// cp3 does not answer on SSH, so its card is known only from ARP.

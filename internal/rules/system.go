@@ -229,9 +229,10 @@ func leftoverNetwork(s Site, n model.Node) verdict {
 		some(traces, 4)).by(strings.Join(commands, "; "))
 }
 
+// snapshotStale is only for a cluster of Slipway's. Another may have snapshots that do not show here, and apply would refuse it.
 func snapshotStale(s Site, n model.Node) verdict {
 	switch every, last := s.Cluster.Snapshots.Every.Duration, n.Facts.LastSnapshot; {
-	case every == 0 || !n.RunsEtcd() || !n.Joined:
+	case every == 0 || !s.Managed || !n.RunsEtcd() || !n.Joined:
 	case last.IsZero():
 		return fault("Run apply.", "no snapshots of etcd are scheduled").fixedByApply().mild()
 	case s.Now.Sub(last) > 2*every:
