@@ -41,7 +41,10 @@ func Plan(w io.Writer, steps []*plan.Step, detail Detail) {
 			}
 			order = slices.Insert(order, at, key)
 		}
-		hosts[key] = append(hosts[key], placeOf(step))
+		// A host that is restarted twice has the steps around that twice.
+		if !slices.Contains(hosts[key], placeOf(step)) {
+			hosts[key] = append(hosts[key], placeOf(step))
+		}
 	}
 	for _, key := range order {
 		fmt.Fprint(w, Printable(strings.Join(hosts[key], ", ")+": "+key.title+"\n"+key.body))

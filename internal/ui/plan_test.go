@@ -18,6 +18,7 @@ func TestPlanFoldsEqualHosts(t *testing.T) {
 	add("", "Apply", plan.Change{Action: plan.Delete, Subject: "Node \x1b[2Jold"})
 	add("two", "Install", plan.Change{Action: plan.Update, Subject: "/a", Diff: "-old\n+text\n"})
 	add("three", "Install", created...)
+	add("one", "Install", created...)
 	add("four", "Install")
 	if err := graph.Inspect(t.Context(), 1); err != nil {
 		t.Fatal(err)
