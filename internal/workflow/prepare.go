@@ -95,7 +95,7 @@ func mountDataFolder(want desired.Cluster, h *state.Host) op.Phase {
 		users = slices.Insert(users, 0, software.Runtime.Unit)
 	}
 	return op.OneByOne(want.Layout.DataFolders, func(name string) op.Phase {
-		return op.OnHost(h, "Put "+name+"'s data in "+folder, linux.DataMount(folder, name, users))
+		return op.OnHost(h, "Put "+name+"'s data in "+folder, linux.DataMount(folder, name, users, h.Facts.HoldsData))
 	})
 }
 

@@ -67,7 +67,7 @@ func TestADataFolderOnANetworkDiskMakesNoOrderingCycle(t *testing.T) {
 		output, _ := command.CombinedOutput() // its status does not tell of a cycle that it can break
 		return string(output)
 	}
-	mount := DataMount("/mnt/san", "kubelet", []string{"kubelet.service"}).Files[0].Text
+	mount := DataMount("/mnt/san", "kubelet", []string{"kubelet.service"}, false).Files[0].Text
 	if output := verify(strings.Replace(mount, "DefaultDependencies=no\nAfter=local-fs.target\n", "", 1)); !strings.Contains(output, "ordering cycle") {
 		t.Fatalf("systemd finds no cycle in a plain mount:\n%s", output)
 	}

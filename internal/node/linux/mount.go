@@ -28,8 +28,9 @@ RequiredBy=%[3]s
 `
 
 // DataMount binds a folder of another disk over one in /var/lib, so that every program still finds its usual path. users are the units that need it.
-func DataMount(folder, name string, users []string) node.Service {
+// Until it is in use, it replaces a mount that is there. That one would else take the data, and the next boot would hide it.
+func DataMount(folder, name string, users []string, inUse bool) node.Service {
 	unit := "var-lib-" + name + ".mount"
 	text := fmt.Sprintf(mountUnit, folder, name, strings.Join(users, " "))
-	return node.Service{Unit: unit, NextBoot: true, Files: node.Files{node.Config("/etc/systemd/system/"+unit, text)}}
+	return node.Service{Unit: unit, NextBoot: inUse, Files: node.Files{node.Config("/etc/systemd/system/"+unit, text)}}
 }
