@@ -50,7 +50,7 @@ func (s site) writeBaseline() {
 		}
 	}
 	plain := strings.NewReplacer("restrict_oom_score_adj = false", "restrict_oom_score_adj = true", "ExecStartPre=-swapoff --all\n", "",
-		"--config-dir=/etc/kubernetes/kubelet.conf.d", "")
+		"--config-dir=/etc/kubernetes/kubelet.conf.d", "", "--hostname-override=w1", "")
 	for _, path := range []string{
 		"/etc/systemd/system/containerd.service", "/etc/systemd/system/kubelet.service", "/etc/containerd/config.toml", "/etc/crictl.yaml",
 	} {
