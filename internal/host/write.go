@@ -136,6 +136,11 @@ func eachUpload(uploads []Upload, send func(Upload, io.Reader) error) error {
 	return nil
 }
 
+// RemovePartial is the command that deletes what a killed write has left beside some files. No write to their folders may be under way.
+func RemovePartial(files ...string) Command {
+	return Script("delete half-written files", `for f; do rm -f "${f%/*}"/.slipway.??????; done`, files...)
+}
+
 // Rename is the command that puts a large file, whose digest is known, in another's place.
 func Rename(from, to string, sum digest.Digest) Command {
 	return Script("replace "+to, `digest=$3 memory=$4; mv -fT "$1" "$2"; `+relabel+`sync -d "${2%/*}"; `+remember, from, to, sum.Encoded(), DigestFolder)

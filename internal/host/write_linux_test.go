@@ -50,3 +50,19 @@ func TestADigestIsRememberedUntilItsFileChanges(t *testing.T) {
 	must(machine.Run(ctx, Script("tamper", `touch -r "$1" "$1.time"; printf y | dd of="$1" conv=notrunc; touch -r "$1.time" "$1"`, path)))
 	expect(path, digest.FromString("y"+content[1:]))
 }
+
+func TestWhatAKilledWriteLeavesIsRemoved(t *testing.T) {
+	machine, ctx, folder := connect(t, workingLogin(t)), t.Context(), t.TempDir()
+	if err := machine.WriteText(ctx, folder+"/.slipway.conf", 0o644, "kept"); err != nil {
+		t.Fatal(err)
+	}
+	killed := Script("write", strings.Replace(writeScript, `cat >"$new"`, "kill -KILL $$", 1), folder, folder+"/program", "755")
+	killed.Stdin = strings.NewReader("digest\n")
+	if _, err := machine.Run(ctx, killed); err == nil || len(must(os.ReadDir(folder))) != 2 {
+		t.Fatalf("the write gave %v, and left %v", err, must(os.ReadDir(folder)))
+	}
+	must(machine.Run(ctx, RemovePartial(folder+"/program", folder+"/gone/file")))
+	if entries := must(os.ReadDir(folder)); len(entries) != 1 || entries[0].Name() != ".slipway.conf" {
+		t.Errorf("the folder has %v", entries)
+	}
+}

@@ -83,7 +83,7 @@ func (w Wipe) Apply(ctx context.Context, machine *host.Host) error {
 		return err
 	}
 	commands := []host.Command{DropLinks(), teardown("remove Kubernetes' firewall chains", "drop_rules", w.PodCIDR.String(), w.Helpers),
-		Empty(slices.Concat(w.Data, []string{host.DigestFolder})...)}
+		Empty(slices.Concat(w.Data, []string{host.DigestFolder})...), host.RemovePartial(written...)}
 	if slices.Contains(written, containerdUnitPath) || slices.Contains(written, facts.RuntimeDropIn) {
 		commands = append(commands, teardown("remove containerd's data", "drop_runtime"))
 	}
