@@ -59,7 +59,8 @@ manifests: [apps]
 		s.awaitOn("kilo", "kubectl get --raw /readyz")
 	})
 	s.step("killed during the add-ons", func(s site) {
-		s.contains(s.applyUntil(`Start MetalLB \.\.\.`, kill(s)).stdout, "- etcd member alpha")
+		// The plan names the member by its address if the reboot came before its etcd had published a name.
+		s.contains(s.applyUntil(`Start MetalLB \.\.\.`, kill(s)).stdout, "- etcd member ", "alpha: Remove the etcd member done")
 	})
 	s.step("killed during verify", func(s site) {
 		s.applyUntil(`^Verifying`, func(p *os.Process) {
