@@ -1,7 +1,7 @@
 # Everything slow is cached outside the checkout.
 export SLIPWAY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slipway
 
-.PHONY: build kit demo unit page test e2e e2e-own bench figures simulate mutants lint dist generate lab-tools shells
+.PHONY: build kit demo unit page test e2e e2e-vm e2e-own bench figures simulate mutants lint dist generate lab-tools shells
 # One lab at a time.
 .NOTPARALLEL:
 
@@ -51,6 +51,11 @@ test: lab-tools shells unit page
 e2e: lab-tools page
 	@kit/need.sh ip nft openssl git time
 	export CGO_ENABLED=0; $(LAB_TEST) -timeout 480m
+
+# These hosts boot their own kernel, which is slow without KVM.
+e2e-vm: lab-tools
+	@kit/need.sh ip nft qemu nmap
+	export CGO_ENABLED=0 SLIPWAY_TEST_VM=1; $(LAB_TEST) -run '^TestVM' -timeout 300m
 
 # This builds a cluster on the hosts of CLUSTER, reboots them, and resets them.
 e2e-own:

@@ -13,8 +13,8 @@ import (
 // layers are from the bottom. A package imports only its own parent and those of lower layers.
 // A name stands for the packages below it too, unless they are listed.
 var layers = []string{
-	"slicesx catalog/entries",
-	"spec plan await redact golden pki capi/api capi/cloudconfig",
+	"slicesx await catalog/entries",
+	"spec plan redact golden pki capi/api capi/cloudconfig",
 	"host artifact manifest patch importer lab",
 	"kube catalog",
 	"facts download chart",

@@ -17,6 +17,7 @@ for thing; do
     strip) has strip || packages+=(binutils) ;;
     ssh) has ssh || packages+=(openssh-client) ;;
     time) [ -x /usr/bin/time ] || packages+=(time) ;;
+    qemu) has qemu-system-x86_64 && has qemu-img || packages+=(qemu-system-x86 qemu-utils) ;;
     ip) has ip || packages+=(iproute2) ;;
     nft) has nft || packages+=(nftables) ;;
     *) has "$thing" || packages+=("$thing") ;;

@@ -24,7 +24,7 @@ func Until(ctx context.Context, timeout time.Duration, condition func(context.Co
 
 // Woken is Until that also asks at once after each signal on wake.
 func Woken(ctx context.Context, timeout time.Duration, wake <-chan struct{}, condition func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	limited, cancel := Within(ctx, timeout)
 	defer cancel()
 	var reason error
 	for pause := firstPause; ; pause = min(pause*3/2, longestPause) {
@@ -43,7 +43,7 @@ func Woken(ctx context.Context, timeout time.Duration, wake <-chan struct{}, con
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			return fmt.Errorf("after %s: %w", timeout, reason)
+			return fmt.Errorf("after %s: %w", Scaled(ctx, timeout), reason)
 		}
 	}
 }

@@ -53,3 +53,15 @@ func TestCancelIsNoTimeout(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestScaleLengthensADeadlineAndNeverShortensIt(t *testing.T) {
+	for factor, want := range map[float64]time.Duration{0.1: time.Minute, 1: time.Minute, 1.4: 84 * time.Second, 6: 6 * time.Minute} {
+		synctest.Test(t, func(t *testing.T) {
+			ctx, begun := WithScale(t.Context(), factor), time.Now()
+			err := Until(ctx, time.Minute, func(context.Context) error { return errNotYet })
+			if took := time.Since(begun); took != want || err == nil || err.Error() != "after "+want.String()+": not yet" {
+				t.Errorf("with the factor %v it ends after %s with %v, want %s", factor, took, err, want)
+			}
+		})
+	}
+}

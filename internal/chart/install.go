@@ -27,6 +27,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/plan"
 )
@@ -136,12 +137,12 @@ func (i Install) Apply(ctx context.Context, api *kube.Client) error {
 	if last.number == 0 || last.status == common.StatusUninstalled {
 		install := action.NewInstall(helm)
 		install.ReleaseName, install.Namespace, install.CreateNamespace, install.Replace = i.Name, i.Namespace, true, true
-		install.Labels, install.WaitStrategy, install.Timeout = labels, helmkube.HookOnlyStrategy, i.Wait
+		install.Labels, install.WaitStrategy, install.Timeout = labels, helmkube.HookOnlyStrategy, await.Scaled(ctx, i.Wait)
 		_, err = install.RunWithContext(ctx, loaded, values)
 	} else {
 		upgrade := action.NewUpgrade(helm)
 		upgrade.Namespace, upgrade.ResetValues, upgrade.MaxHistory = i.Namespace, true, 10
-		upgrade.Labels, upgrade.WaitStrategy, upgrade.Timeout = labels, helmkube.HookOnlyStrategy, i.Wait
+		upgrade.Labels, upgrade.WaitStrategy, upgrade.Timeout = labels, helmkube.HookOnlyStrategy, await.Scaled(ctx, i.Wait)
 		_, err = upgrade.RunWithContext(ctx, i.Name, loaded, values)
 	}
 	return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +13,7 @@ func (a *app) applyCommand() *cobra.Command {
 		Use: "apply", Short: "Make the hosts the cluster that the file describes, and prove that it works", Args: cobra.NoArgs,
 		Example: "  slipway apply\n  slipway apply --limit w1\n  slipway apply --bundle bundle.tar --yes --prune\n  slipway apply --trace trace.json",
 	}
-	c := a.changeFlags(command, "apply", 5*time.Minute)
+	c := a.changeFlags(command, "apply", defaultWait)
 	p := planningFlags(command, &c.request)
 	p.scopeFlags(command)
 	c.batchFlag(command)

@@ -126,7 +126,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		Use: "restore [FILE]", Short: "Make the hosts the cluster of a backup", Args: cobra.MaximumNArgs(1),
 		Example: "  slipway restore home.backup\n  slipway restore --from cp1\n  slipway restore --bundle bundle.tar --gone cp2,cp3 home.backup",
 	}
-	c := a.changeFlags(command, "restore", 5*time.Minute)
+	c := a.changeFlags(command, "restore", defaultWait)
 	p := planningFlags(command, &c.request)
 	gone := command.Flags().StringSlice("gone", nil, "hosts that do not answer and will never run again as they are")
 	identity := command.Flags().String("identity", "", "the file with age's secret key; a passphrase goes in "+passphraseVariable)

@@ -32,6 +32,7 @@ type change struct {
 	verb    string
 	output  *format
 	request cluster.Request
+	wait    func() time.Duration
 	yes     bool
 	abandon []string
 	// withoutAPI is the consent to Loss.WithoutAPI.
@@ -49,7 +50,8 @@ type change struct {
 func (a *app) changeFlags(command *cobra.Command, verb string, wait time.Duration) *change {
 	c := &change{app: a, verb: verb, output: outputFlag(command), request: cluster.Request{Parallel: defaultParallel, Probe: true}}
 	command.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask before changing anything")
-	command.Flags().DurationVar(&c.request.Wait, "wait", wait, "how long a node may take to drain or become ready, and a workload to start")
+	c.wait = waitFlag(command, wait, "how long a node may take to drain or become ready, and a workload to start; "+
+		"more than the default makes every deadline longer in proportion")
 	command.Flags().StringVar(&c.logPath, "log", "", "the file for the full log (default: a new one in the user's cache folder)")
 	return c
 }
@@ -76,8 +78,8 @@ func (c *change) holder() string {
 
 // locked gives work the file's hosts, with the lock held.
 func (c *change) locked(ctx context.Context, file *spec.File, work func(*cluster.Site) error) error {
-	if c.request.Wait <= 0 || c.request.Batch < 0 {
-		return usageError{errors.New("--wait and --batch must be more than 0")}
+	if c.request.Batch < 0 {
+		return usageError{errors.New("--batch must be more than 0")}
 	}
 	log, err := c.openLog(c.logPath, file.Name)
 	if err != nil {
@@ -88,7 +90,7 @@ func (c *change) locked(ctx context.Context, file *spec.File, work func(*cluster
 	if *c.output == formatJSON {
 		c.news, c.terminal = c.stderr, os.Stderr
 	}
-	c.request.Now = time.Now()
+	c.request.Now, c.request.Wait = time.Now(), c.wait()
 	var printing sync.Mutex
 	waiting := func(what string) {
 		printing.Lock()

@@ -34,25 +34,43 @@ func (a *app) labCommands() []*cobra.Command {
 
 func (a *app) labUp() *cobra.Command {
 	command := &cobra.Command{
-		Use: "up", Short: "Start the twins, or those that are missing", Args: cobra.NoArgs,
-		Example: "  slipway lab up --debian 13",
+		Use: "up", Short: "Start the twins, or those that are missing",
+		Example: "  slipway lab up --debian 13\n  slipway lab up --vm w1 w2 --image server.qcow2",
 	}
-	debian := command.Flags().Int("debian", int(lab.DefaultDebian), "the release of Debian for new twins: 12 or 13")
-	command.RunE = operation(func(command *cobra.Command, _ []string) error {
-		if !lab.Debian(*debian).IsKnown() {
-			return usageError{errors.New("--debian takes 12 or 13")}
-		}
+	options := twinFlags(command)
+	command.RunE = operation(func(command *cobra.Command, moreVMs []string) error {
+		options.VMs = append(options.VMs, moreVMs...)
 		input, err := a.load(formatText)
 		if err != nil {
 			return err
 		}
-		return a.startLab(command.Context(), &input.File.Cluster, lab.Debian(*debian))
+		return a.startLab(command.Context(), &input.File.Cluster, *options)
 	})
 	return command
 }
 
-func (a *app) startLab(ctx context.Context, cluster *spec.Cluster, debian lab.Debian) error {
-	started, err := lab.Up(ctx, cluster, debian, func(news string) { fmt.Fprintln(a.stderr, "lab:", news) })
+// twinFlags are for a command that makes twins. Its arguments are the further hosts of '--vm w1 w2'.
+func twinFlags(command *cobra.Command) *lab.Options {
+	options := new(lab.Options)
+	command.Flags().IntVar((*int)(&options.Debian), "debian", int(lab.DefaultDebian), "the release of Debian for new twins: 12 or 13")
+	command.Flags().StringSliceVar(&options.VMs, "vm", nil, "the hosts whose twins boot their own kernel, in QEMU")
+	command.Flags().StringVar(&options.Image, "image", "", "with --vm, a cloud image that those twins get in place of Debian")
+	command.Args = func(command *cobra.Command, args []string) error {
+		switch {
+		case !options.Debian.IsKnown():
+			return errors.New("--debian takes 12 or 13")
+		case len(options.VMs) > 0:
+			return nil
+		case options.Image != "":
+			return errors.New("--image is for the hosts that --vm names")
+		}
+		return cobra.NoArgs(command, args)
+	}
+	return options
+}
+
+func (a *app) startLab(ctx context.Context, cluster *spec.Cluster, options lab.Options) error {
+	started, err := lab.Up(ctx, cluster, options, func(news string) { fmt.Fprintln(a.stderr, "lab:", news) })
 	if err == nil {
 		fmt.Fprintf(a.stdout, "The lab %s is up, with %s.\n", started.Name, ui.Count(len(started.Hosts), "host"))
 	}
@@ -159,6 +177,7 @@ type labHostReport struct {
 	Lab string `json:"lab"`
 	lab.Host
 	Running bool `json:"running"`
+	VM      bool `json:"vm"`
 }
 
 func (a *app) labList() *cobra.Command {
@@ -184,16 +203,16 @@ func (a *app) labList() *cobra.Command {
 				return err
 			}
 			for _, host := range found.Hosts {
-				report.Hosts = append(report.Hosts, labHostReport{name, host, found.Running(host)})
+				report.Hosts = append(report.Hosts, labHostReport{name, host, found.Running(host), found.IsVM(host)})
 			}
 		}
 		if *output == formatJSON {
 			return writeJSON(os.Stdout, report)
 		}
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-		fmt.Fprintln(table, "LAB\tHOST\tADDRESS\tRUNNING")
+		fmt.Fprintln(table, "LAB\tHOST\tADDRESS\tRUNNING\tVM")
 		for _, host := range report.Hosts {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%t\n", host.Lab, host.Name, host.Address, host.Running)
+			fmt.Fprintf(table, "%s\t%s\t%s\t%t\t%t\n", host.Lab, host.Name, host.Address, host.Running, host.VM)
 		}
 		return table.Flush()
 	})

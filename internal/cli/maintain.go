@@ -31,7 +31,7 @@ func upkeep(check cluster.Check, decide workflow.Func) planner {
 func (a *app) resetCommand() *cobra.Command {
 	command := &cobra.Command{Use: "reset [HOST...]", Short: "Take from some hosts, or all, what Slipway put there",
 		Example: "  slipway reset w3\n  slipway reset"}
-	c := a.changeFlags(command, "reset", 5*time.Minute)
+	c := a.changeFlags(command, "reset", defaultWait)
 	c.abandonFlag(command)
 	command.Flags().BoolVar(&c.withoutAPI, "without-api", false,
 		"with --yes, wipe the hosts even if the API does not answer, with no drain and no look at their volumes")
@@ -64,7 +64,7 @@ func (a *app) certsCommand() *cobra.Command {
 	})
 	renew := &cobra.Command{Use: "renew [HOST...]", Short: "Renew the certificates host by host, also after they have expired",
 		Example: "  slipway certs renew"}
-	renew.RunE = a.changeFlags(renew, "certs renew", 5*time.Minute).simply(upkeep(workflow.CheckRenewal, workflow.Renew), false,
+	renew.RunE = a.changeFlags(renew, "certs renew", defaultWait).simply(upkeep(workflow.CheckRenewal, workflow.Renew), false,
 		"The certificates are renewed. 'slipway kubeconfig' prints the admin's new kubeconfig.")
 	command.AddCommand(renew)
 	return command

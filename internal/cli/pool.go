@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"log/slog"
-	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
@@ -97,7 +96,7 @@ func (a *app) cniCommand() *cobra.Command {
 	request := cluster.Request{Parallel: 1}
 	kubeconfig := command.Flags().String("kubeconfig", "", "the cluster's kubeconfig")
 	bundle := command.Flags().String("bundle", "", "a bundle that supplies flannel's manifest, in place of a download")
-	command.Flags().DurationVar(&request.Wait, "wait", 5*time.Minute, "how long flannel may take to start")
+	wait := waitFlag(command, defaultWait, "how long flannel may take to start")
 	_ = command.MarkFlagRequired("kubeconfig") // the flag exists
 	command.RunE = operation(func(command *cobra.Command, _ []string) error {
 		api, err := a.openKubeconfig(command, *kubeconfig)
@@ -105,7 +104,7 @@ func (a *app) cniCommand() *cobra.Command {
 			return err
 		}
 		return withOptionalBundle(*bundle, func(bundle *artifact.Bundle) error {
-			request.Supplier = a.supplier(new(spec.File), bundle)
+			request.Supplier, request.Wait = a.supplier(new(spec.File), bundle), wait()
 			made, err := cluster.Outside{API: api}.AddNetwork(command.Context(), request)
 			if err != nil {
 				return err

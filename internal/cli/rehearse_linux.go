@@ -20,12 +20,14 @@ import (
 
 func (a *app) rehearseCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "rehearse", Short: "Apply the file to twins of its hosts, then remove them", Args: cobra.NoArgs,
-		Example: "  slipway rehearse --bundle bundle.tar --keep",
+		Use: "rehearse", Short: "Apply the file to twins of its hosts, then remove them",
+		Example: "  slipway rehearse --bundle bundle.tar --keep\n  slipway rehearse --vm w1 --wait 30m",
 	}
+	options := twinFlags(forSlowHosts(command))
 	p := planningFlags(command, new(cluster.Request))
 	keep := command.Flags().Bool("keep", false, "leave the lab running, to look around")
-	command.RunE = operation(func(command *cobra.Command, _ []string) (err error) {
+	command.RunE = operation(func(command *cobra.Command, moreVMs []string) (err error) {
+		options.VMs = append(options.VMs, moreVMs...)
 		ctx := command.Context()
 		if err := p.open(a, formatText); err != nil {
 			return err
@@ -50,21 +52,21 @@ func (a *app) rehearseCommand() *cobra.Command {
 		if _, err := cluster.Gather(ctx, p.input.File, nil, p.request.Supplier, []artifact.Platform{artifact.Platform("linux/" + runtime.GOARCH)}); err != nil {
 			return err
 		}
-		if err := a.startLab(ctx, &p.input.File.Cluster, lab.DefaultDebian); err != nil {
+		if err := a.startLab(ctx, &p.input.File.Cluster, *options); err != nil {
 			return err
 		}
-		return a.applyInLab(ctx, name, p)
+		return a.applyInLab(ctx, name, p, command.Flag("wait").Value.String())
 	})
 	return command
 }
 
-func (a *app) applyInLab(ctx context.Context, name string, p *planning) error {
+func (a *app) applyInLab(ctx context.Context, name string, p *planning, wait string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	apply := exec.CommandContext(ctx, self, "lab", "exec", "--name", name, "--", self, "apply", "--yes", "--file", a.file, "--bundle", p.bundlePath,
-		"--parallel", strconv.Itoa(p.request.Parallel))
+		"--parallel", strconv.Itoa(p.request.Parallel), "--wait", wait)
 	apply.Stdout, apply.Stderr = os.Stdout, os.Stderr
 	apply.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	apply.Cancel, apply.WaitDelay = func() error { return apply.Process.Signal(os.Interrupt) }, 30*time.Second

@@ -55,11 +55,12 @@ func (a *app) root() *cobra.Command {
 
 func (a *app) commands() []*cobra.Command {
 	return append([]*cobra.Command{
-		a.initCommand(), a.validateCommand(), a.checkCommand(), a.planCommand(), a.applyCommand(), a.verifyCommand(), a.statusCommand(), a.kubeconfigCommand(),
-		a.backupCommand(), a.restoreCommand(),
+		a.initCommand(), a.validateCommand(), forSlowHosts(a.checkCommand()), forSlowHosts(a.planCommand()), a.applyCommand(),
+		forSlowHosts(a.verifyCommand()), forSlowHosts(a.statusCommand()), a.kubeconfigCommand(),
+		forSlowHosts(a.backupCommand()), a.restoreCommand(),
 		a.upkeepCommand("reboot", "Drain, reboot and uncordon hosts in turn", workflow.Reboot, "The hosts are back."),
 		a.certsCommand(), a.resetCommand(),
-		a.doctorCommand(), a.inspectCommand(), a.renderCommand(), a.explainCommand(), schemaCommand(),
+		forSlowHosts(a.doctorCommand()), a.inspectCommand(), a.renderCommand(), a.explainCommand(), schemaCommand(),
 		a.hostsCommand(), a.managerCommand(), a.agentCommand(), a.cniCommand(),
 		a.bundleCommand(), a.importCommand(), a.versionCommand(), a.versionsCommand(),
 	}, a.labCommands()...)

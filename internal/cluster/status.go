@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/desired"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/facts"
@@ -133,7 +134,7 @@ func (s *Site) addHosts(status *Status, members state.Hosts, down []rules.DownAP
 
 // addLive reads the API, for status and for the rules.
 func (s *Site) addLive(ctx context.Context, status *Status, site *rules.Site, manifests []manifest.Object) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := await.Within(ctx, time.Minute)
 	defer cancel()
 	live, err := facts.SurveyCluster(ctx, s.hosts.API(), nil)
 	if err != nil {

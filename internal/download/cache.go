@@ -14,6 +14,7 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/await"
 )
 
 // cache is a folder of blobs named by digest, with receipts that say which blobs an address gave.
@@ -43,7 +44,7 @@ func (c cache) find(d digest.Digest) (artifact.Blob, bool) {
 
 // lock keeps other runs, and other parts of this one, off one download.
 func (c cache) lock(ctx context.Context, name string) (unlock func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, 6*time.Hour)
+	ctx, cancel := await.Within(ctx, 6*time.Hour)
 	defer cancel()
 	lock := flock.New(filepath.Join(string(c), "locks", digest.FromString(name).Encoded()))
 	_, err = lock.TryLockContext(ctx, 50*time.Millisecond)

@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/slicesx"
@@ -87,7 +88,7 @@ func failFast(ctx context.Context, method string, request, reply any, conn *grpc
 type request func(context.Context, *clientv3.Client) error
 
 func (r remote) askAt(ctx context.Context, endpoint string, credentials *tls.Config, timeout time.Duration, ask request) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	ctx, cancel := await.Within(ctx, timeout)
 	defer cancel()
 	dial := func(_ context.Context, address string) (net.Conn, error) { return r.machine.Relay(address) }
 	client, err := clientv3.New(clientv3.Config{
@@ -164,7 +165,7 @@ func commitsRead(ctx context.Context, client *clientv3.Client) error {
 	if _, err := client.MemberList(ctx, clientv3.WithSerializable()); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	ctx, cancel := await.Within(ctx, readTimeout)
 	defer cancel()
 	if _, err := client.Get(ctx, "health"); !errors.Is(err, rpctypes.ErrPermissionDenied) {
 		return err

@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
@@ -34,7 +35,7 @@ func (c *Cluster) SetEtcd(found Etcd) {
 // AskEtcd runs etcdctl in one of etcd's own pods, which changes nothing and needs the right to run commands in pods.
 // A pod stays ready for a while after its host has died, so doubted names the nodes whose pods are not to be believed.
 func (c *Cluster) AskEtcd(ctx context.Context, api *kube.Client, doubted ...string) Etcd {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	ctx, cancel := await.Within(ctx, 15*time.Second)
 	defer cancel()
 	reporting := c.ReportingNodes()
 	found := Etcd{err: errors.New("etcd runs in no ready pod")}

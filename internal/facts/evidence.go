@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
 
@@ -91,7 +92,7 @@ func (s *survey) readWarnings(ctx context.Context, pods map[types.UID]*corev1.Po
 
 // ReadLogs fetches what pods have logged lately.
 func ReadLogs(ctx context.Context, api *kube.Reader, pods []*corev1.Pod) ([]Evidence, error) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	ctx, cancel := await.Within(ctx, 5*time.Second)
 	defer cancel()
 	logs := make([]Evidence, len(pods))
 	var group errgroup.Group

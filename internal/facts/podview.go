@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/kube"
 )
@@ -62,7 +63,7 @@ func (r Runtime) KubeletResolver() string {
 
 // AskKubelet reads a kubelet's settings through the API server, which also tries the path between them.
 func (r *Runtime) AskKubelet(ctx context.Context, api *kube.Reader, node string) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	ctx, cancel := await.Within(ctx, 5*time.Second)
 	defer cancel()
 	text, err := api.KubeletSettings(ctx, node)
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/slipway-k8s/slipway/internal/await"
 )
 
 // ConnectError says why a host cannot be used, and what to do about it.
@@ -170,7 +172,7 @@ func (a *attempt) handshake(ctx context.Context, password string) error {
 		// It may have questions of its own for the user.
 		limit *= 8
 	}
-	ctx, cancel := context.WithTimeout(ctx, limit)
+	ctx, cancel := await.Within(ctx, limit)
 	defer cancel()
 	socket, err := a.way(ctx, "tcp", a.login.Address)
 	if err != nil {

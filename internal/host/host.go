@@ -12,6 +12,8 @@ import (
 	"net"
 	"strings"
 	"time"
+
+	"github.com/slipway-k8s/slipway/internal/await"
 )
 
 // Transport runs commands on one machine, and opens connections from it.
@@ -153,6 +155,7 @@ func (r Reader) run(ctx context.Context, timeout time.Duration, command Command)
 	if r.lease.lapsed() {
 		return "", ErrLockLost
 	}
+	timeout = await.Scaled(ctx, timeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not end within %s", timeout))
 	defer cancel()
 	var stdout, stderr bytes.Buffer

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/slipway-k8s/slipway/internal/await"
 )
 
 //go:embed lock.sh
@@ -68,7 +70,7 @@ func (h *Host) Lock(ctx context.Context, holder string, busy func()) error {
 		err = &CommandError{"take the lock", LastLines(stderr.String(), 3), errors.Join(err, errors.New("its shell ended"))}
 		_, _ = stdin.CloseWithError(err), stdout.CloseWithError(err)
 	}()
-	asking, cancel := context.WithTimeout(ctx, time.Minute)
+	asking, cancel := await.Within(ctx, time.Minute)
 	defer cancel()
 	answers, giveUp := bufio.NewReader(output), context.AfterFunc(asking, func() { _ = stdout.CloseWithError(asking.Err()) })
 	answer, err := answers.ReadString('\n')

@@ -16,6 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/slipway-k8s/slipway/internal/await"
 )
 
 //go:embed prober.sh
@@ -121,7 +123,7 @@ func (p *Prober) Listen(ctx context.Context, protocol string, port uint16) error
 
 // Listening reports whether anything listens on a TCP port now.
 func (p *Prober) Listening(ctx context.Context, port uint16) bool {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := await.Within(ctx, connectTimeout)
 	defer cancel()
 	answer, _ := p.request(ctx, fmt.Sprint("listening ", port))
 	return answer != ""

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/slipway-k8s/slipway/internal/await"
 )
 
 // asRoot makes a Transport's commands root's, with the same PATH and language on every system.
@@ -45,7 +47,7 @@ func (r asRoot) Run(ctx context.Context, args []string, stdin io.Reader, stdout,
 
 // works gives errRejected, and what sudo said, when the commands are not root's.
 func (r asRoot) works(ctx context.Context) (complaint string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := await.Within(ctx, time.Minute)
 	defer cancel()
 	var stdout, stderr strings.Builder
 	err = r.Run(ctx, []string{"id", "-u"}, nil, &stdout, &stderr)

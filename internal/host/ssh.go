@@ -118,7 +118,7 @@ func (d *detachable) detach() {
 
 // Dial takes the way to the host itself when its sshd forbids forwarding, as hardened ones do.
 func (t *sshTransport) Dial(ctx context.Context, address string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := await.Within(ctx, connectTimeout)
 	defer cancel()
 	connection, err := t.client.DialContext(ctx, "tcp", address)
 	if refusal, ok := errors.AsType[*ssh.OpenChannelError](err); ok && refusal.Reason == ssh.Prohibited {

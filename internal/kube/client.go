@@ -31,6 +31,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	controllerlog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/plan"
 	"github.com/slipway-k8s/slipway/internal/redact"
 	"github.com/slipway-k8s/slipway/internal/spec"
@@ -155,7 +156,7 @@ func clientOf(config *rest.Config) (*Client, error) {
 
 // Ready returns nil when the API server says that it is ready and etcd answers.
 func (r *Reader) Ready(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	ctx, cancel := await.Within(ctx, 5*time.Second)
 	defer cancel()
 	if err := r.core.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(); err != nil {
 		return fmt.Errorf("the API server is not ready: %s", failedChecks(err))
@@ -188,7 +189,7 @@ func (r *Reader) Identity(ctx context.Context) (release spec.Version, served *x5
 			served = secure.ConnectionState().PeerCertificates[0]
 		}
 	}})
-	text, err := bodyOf(ctx, r.core.RESTClient().Get().AbsPath("/version").Timeout(10*time.Second))
+	text, err := bodyOf(ctx, r.core.RESTClient().Get().AbsPath("/version").Timeout(await.Scaled(ctx, 10*time.Second)))
 	var info version.Info
 	if err == nil {
 		err = json.Unmarshal(text, &info)

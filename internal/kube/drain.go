@@ -63,7 +63,7 @@ func (d Drain) Apply(ctx context.Context, api *Client) error {
 	if err != nil {
 		return err
 	}
-	gentleUntil := time.Now().Add(min(d.Wait/2, 90*time.Second))
+	gentleUntil := time.Now().Add(await.Scaled(ctx, min(d.Wait/2, 90*time.Second)))
 	err = await.Until(ctx, d.Wait, func(ctx context.Context) error { return d.round(ctx, api, time.Now().Before(gentleUntil)) })
 	if err != nil && ctx.Err() == nil {
 		err = fmt.Errorf("%w\nThe node stays cordoned. Give that workload room or more replicas, or loosen its budget; --wait allows more time", err)

@@ -6,13 +6,15 @@ import (
 	"regexp"
 	"strconv"
 	"time"
+
+	"github.com/slipway-k8s/slipway/internal/await"
 )
 
 var startTimeMetric = regexp.MustCompile(`(?m)^process_start_time_seconds (\S+)$`)
 
 // StartTime is when the API server's process started, by its host's clock. /metrics has that too, among megabytes of others.
 func (r *Reader) StartTime(ctx context.Context) (time.Time, error) {
-	text, err := bodyOf(ctx, r.core.RESTClient().Get().AbsPath("/metrics/slis").Timeout(10*time.Second))
+	text, err := bodyOf(ctx, r.core.RESTClient().Get().AbsPath("/metrics/slis").Timeout(await.Scaled(ctx, 10*time.Second)))
 	if err != nil {
 		return time.Time{}, err
 	}

@@ -220,7 +220,7 @@ func (w *watched) look(ctx context.Context, r *Reader) bool {
 		if trouble.stuck && w.stuckSince.IsZero() {
 			w.stuckSince = time.Now()
 		}
-		w.pod, w.hopeless = pod, w.hopeless || trouble.stuck && time.Since(w.stuckSince) > stuckLimit
+		w.pod, w.hopeless = pod, w.hopeless || trouble.stuck && time.Since(w.stuckSince) > await.Scaled(ctx, stuckLimit)
 		reason += "; " + r.Secrets.Foreign(trouble.Text)
 	}
 	w.reason = errors.New(reason)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"os"
 	"reflect"
@@ -18,18 +19,18 @@ import (
 )
 
 // Up starts the lab of a cluster file, or what is missing of it, and returns once every twin answers on SSH.
-func Up(ctx context.Context, cluster *spec.Cluster, debian Debian, report func(string)) (*Lab, error) {
+func Up(ctx context.Context, cluster *spec.Cluster, options Options, report func(string)) (*Lab, error) {
 	topology, err := topologyOf(cluster)
 	if err = errors.Join(needRoot(), err); err != nil {
 		return nil, err
 	}
-	system, err := rootFS(ctx, debian, report)
+	vms, err := options.vms(topology)
 	if err != nil {
 		return nil, err
 	}
 	var lab *Lab
 	err = locked(ctx, labsFolder, func() error {
-		if lab, err = record(ctx, cluster.Name, topology); err != nil {
+		if lab, err = record(ctx, cluster.Name, topology, vms); err != nil {
 			return err
 		}
 		if lab.processIn(roleLAN) == 0 {
@@ -37,8 +38,12 @@ func Up(ctx context.Context, cluster *spec.Cluster, debian Debian, report func(s
 				return err
 			}
 		}
-		for _, host := range lab.Hosts {
-			if err := lab.provision(host, system); err != nil {
+		for _, host := range slices.DeleteFunc(slices.Clone(lab.Hosts), lab.hasDisk) {
+			system, err := lab.systemOf(ctx, host, options.Debian, report)
+			if err == nil {
+				err = lab.provision(ctx, host, system)
+			}
+			if err != nil {
 				return fmt.Errorf("make the disk of %s: %w", host.Name, err)
 			}
 		}
@@ -48,7 +53,7 @@ func Up(ctx context.Context, cluster *spec.Cluster, debian Debian, report func(s
 }
 
 // record writes down what the lab is to be. A lab that exists can gain hosts, and keeps those the file has dropped.
-func record(ctx context.Context, name string, topology Topology) (*Lab, error) {
+func record(ctx context.Context, name string, topology Topology, vms map[string]VM) (*Lab, error) {
 	lab, err := Open(name)
 	if errors.Is(err, ErrNoLab) {
 		lab, err = &Lab{APIVersion: stateFormat, Name: name, Topology: topology}, nil
@@ -69,6 +74,9 @@ func record(ctx context.Context, name string, topology Topology) (*Lab, error) {
 	if topology.Hosts = lab.Hosts; !reflect.DeepEqual(topology, lab.Topology) {
 		return nil, changed
 	}
+	if err := lab.addVMs(vms); err != nil {
+		return nil, err
+	}
 	// With no LAN, as after the machine's reboot or a killed Up, only the disks are worth keeping.
 	if len(lab.Cgroups) == 0 || lab.processIn(roleLAN) == 0 || lab.onLAN(checkBridge) != nil {
 		if err := lab.clear(ctx, ""); err != nil {
@@ -82,6 +90,21 @@ func record(ctx context.Context, name string, topology Topology) (*Lab, error) {
 		return nil, err
 	}
 	return lab, lab.writeClientFiles()
+}
+
+// addVMs refuses to make something else of a twin that has its disk.
+func (l *Lab) addVMs(vms map[string]VM) error {
+	all := map[string]VM{}
+	maps.Copy(all, l.VMs)
+	for _, host := range l.Hosts {
+		vm, wanted := vms[host.Name]
+		if wanted && l.hasDisk(host) && (!l.IsVM(host) || vm.Image != all[host.Name].Image) {
+			return fmt.Errorf("the lab %s has %s already, as another kind of twin; run 'slipway lab down' first", l.Name, host.Name)
+		}
+	}
+	maps.Copy(all, vms)
+	l.VMs = all
+	return nil
 }
 
 func checkBridge() error {
@@ -149,7 +172,7 @@ func (l *Lab) Wipe(ctx context.Context, hosts []Host) error {
 				err = os.Remove(l.disk(host, "lower"))
 			}
 			if err == nil {
-				err = l.provision(host, system)
+				err = l.provision(ctx, host, system)
 			}
 			if err != nil {
 				return fmt.Errorf("wipe %s: %w; 'slipway lab up' gives it a new disk", host.Name, err)
@@ -174,9 +197,13 @@ func (l *Lab) start(ctx context.Context, hosts []Host) error {
 		}
 	}
 	for _, host := range hosts {
-		if err := await.Until(ctx, 2*time.Minute, func(context.Context) error { return l.greets(host) }); err != nil {
+		patience := 2 * time.Minute
+		if l.IsVM(host) {
+			patience *= 5
+		}
+		if err := await.Until(ctx, patience, func(context.Context) error { return l.greets(host) }); err != nil {
 			log, _ := os.ReadFile(l.logOf(roleInit, host))
-			return fmt.Errorf("%s did not boot: %w; 'slipway lab down' removes what was made\n%s", host.Name, err, log)
+			return fmt.Errorf("%s did not boot: %w; 'slipway lab down' removes what was made\n%s", host.Name, err, log[max(0, len(log)-4096):])
 		}
 	}
 	return nil

@@ -13,12 +13,14 @@ import (
 // ProcessCommand is the hidden command line by which the lab starts its own processes. It must lead to RunProcess.
 const ProcessCommand = "lab-process"
 
-// A lab has one process that holds the LAN, and for each running twin a supervisor and its init.
+// A lab has one process that holds the LAN, and for each running twin a supervisor and its init, which for a VM is QEMU.
 const (
 	roleLAN        = "lan"
 	roleSupervisor = "supervisor"
 	roleInit       = "init"
 )
+
+const bootLog = "boot.log"
 
 func groupOf(role string, host Host) string {
 	if role == roleLAN {
@@ -65,7 +67,7 @@ func (l *Lab) logOf(role string, host Host) string {
 	if role == roleLAN {
 		return l.path("lan.log")
 	}
-	return l.disk(host, "boot.log")
+	return l.disk(host, bootLog)
 }
 
 // RunProcess is the body of a process that spawn started.
@@ -87,6 +89,9 @@ func RunProcess(ctx context.Context, role, labName, hostName string) error {
 	if role == roleSupervisor {
 		return lab.supervise(ctx, hosts[0])
 	}
+	if lab.IsVM(hosts[0]) {
+		return lab.bootVM(hosts[0])
+	}
 	// Anywhere else, boot would rearrange the machine's own mounts.
 	if os.Getpid() != 1 {
 		return errors.New("a twin boots only in namespaces of its own")
@@ -96,9 +101,13 @@ func RunProcess(ctx context.Context, role, labName, hostName string) error {
 
 // supervise is a twin's firmware: it boots it, and boots it again when it asks to reboot.
 func (l *Lab) supervise(ctx context.Context, host Host) error {
-	const namespaces = syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC | syscall.CLONE_NEWNET
+	namespaces := uintptr(syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC | syscall.CLONE_NEWNET)
+	plugIn := func(pid int) error { return l.plugIn(host, pid) }
+	if l.IsVM(host) {
+		namespaces, plugIn = 0, func(int) error { return l.plugInTap(host) }
+	}
 	for {
-		init, err := l.spawn(roleInit, host, namespaces, func(pid int) error { return l.plugIn(host, pid) })
+		init, err := l.spawn(roleInit, host, namespaces, plugIn)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/pem"
@@ -71,14 +72,39 @@ func (l *Lab) writeClientFiles() error {
 	)
 }
 
-// provision gives a twin a fresh disk, unless it has one.
-func (l *Lab) provision(host Host, system string) error {
-	if _, err := os.Lstat(l.disk(host, "lower")); err == nil {
-		return nil
-	}
+func (l *Lab) hasDisk(host Host) bool {
+	_, err := os.Lstat(l.disk(host, "lower"))
+	return err == nil
+}
+
+// provision gives a twin a fresh disk.
+func (l *Lab) provision(ctx context.Context, host Host, system string) (err error) {
 	if err := os.RemoveAll(l.disk(host)); err != nil {
 		return err
 	}
+	if l.IsVM(host) {
+		err = l.makeVMDisks(ctx, host, system)
+	} else {
+		err = l.makeOverlay(host, system)
+	}
+	if err != nil {
+		return err
+	}
+	// Last, because it marks the disk as whole.
+	return os.Symlink(system, l.disk(host, "lower"))
+}
+
+func (l *Lab) makeOverlay(host Host, system string) error {
+	journal := systemFile{"etc/systemd/journald.conf.d/lab.conf", "[Journal]\nReadKMsg=no\nAudit=no\nSystemMaxUse=128M\n", 0o644}
+	errs := []error{l.writeUpperLayer(host, system, journal)}
+	for _, unit := range maskedUnits {
+		errs = append(errs, os.Symlink("/dev/null", l.disk(host, "upper/etc/systemd/system", unit)))
+	}
+	return errors.Join(errs...)
+}
+
+// writeUpperLayer writes what sets a twin apart from the Debian system that all share.
+func (l *Lab) writeUpperLayer(host Host, system string, more ...systemFile) error {
 	files, err := l.systemFiles(host, system)
 	if err != nil {
 		return err
@@ -88,18 +114,11 @@ func (l *Lab) provision(host Host, system string) error {
 	for _, folder := range []string{"work", "root", "upper/etc/systemd/system", "upper/home/user"} {
 		errs = append(errs, os.MkdirAll(l.disk(host, folder), 0o755))
 	}
-	for _, file := range files {
+	for _, file := range append(files, more...) {
 		path := filepath.Join(upper, file.path)
 		errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(file.content), file.mode))
 	}
-	for _, unit := range maskedUnits {
-		errs = append(errs, os.Symlink("/dev/null", filepath.Join(upper, "etc/systemd/system", unit)))
-	}
-	if err := errors.Join(append(errs, os.Chown(filepath.Join(upper, "home/user"), userID, userID))...); err != nil {
-		return err
-	}
-	// Last, because it marks the disk as whole.
-	return os.Symlink(system, l.disk(host, "lower"))
+	return errors.Join(append(errs, os.Chown(filepath.Join(upper, "home/user"), userID, userID))...)
 }
 
 const userID = 1000
@@ -133,6 +152,5 @@ func (l *Lab) systemFiles(host Host, system string) ([]systemFile, error) {
 		{"etc/ssh/lab_authorized_keys", string(ssh.MarshalAuthorizedKey(client)), 0o644},
 		{"etc/ssh/sshd_config.d/lab.conf",
 			"HostKey /etc/ssh/lab_host_key\nAuthorizedKeysFile /etc/ssh/lab_authorized_keys .ssh/authorized_keys\nPasswordAuthentication no\n", 0o644},
-		{"etc/systemd/journald.conf.d/lab.conf", "[Journal]\nReadKMsg=no\nAudit=no\nSystemMaxUse=128M\n", 0o644},
 	}, nil
 }

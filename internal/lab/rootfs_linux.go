@@ -18,6 +18,11 @@ var bootstrapArgs = []string{
 	"--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
 }
 
+// kernelArgs add what a VM needs to boot and to find its network.
+var kernelArgs = []string{
+	"--include=linux-image-cloud-amd64,udev,e2fsprogs,zstd", `--customize-hook=systemctl --root="$1" enable systemd-networkd.service`,
+}
+
 // Debian is the release that new twins get, by its number.
 type Debian int
 
@@ -30,8 +35,8 @@ var suites = map[Debian]string{12: "bookworm", 13: "trixie"}
 func (d Debian) IsKnown() bool { return suites[d] != "" }
 
 // rootFS is the Debian system that twins share as their lowest layer. It is built once.
-func rootFS(ctx context.Context, debian Debian, report func(string)) (string, error) {
-	args := append(slices.Clone(bootstrapArgs), suites[debian])
+func rootFS(ctx context.Context, debian Debian, report func(string), more ...string) (string, error) {
+	args := slices.Concat(bootstrapArgs, more, []string{suites[debian]})
 	cache := os.Getenv("SLIPWAY_CACHE")
 	if cache == "" {
 		user, err := os.UserCacheDir()

@@ -28,6 +28,8 @@ type Lab struct {
 	APIVersion string `json:"apiVersion"`
 	Name       string `json:"name"`
 	Topology
+	// VMs are the twins that boot their own kernel, by name.
+	VMs map[string]VM `json:"vms,omitempty"`
 	// Cgroups hold every process of the lab.
 	Cgroups []hierarchy `json:"cgroups"`
 }

@@ -109,7 +109,7 @@ func (s *Site) RequireAPI(ctx context.Context, now state.Cluster, members state.
 		patience = min(patience, APIPatience)
 	}
 	tell := sync.OnceFunc(func() {
-		s.waiting(fmt.Sprintf("an API server on %s to get ready, for up to %s", strings.Join(members.Names(), " or "), patience))
+		s.waiting(fmt.Sprintf("an API server on %s to get ready, for up to %s", strings.Join(members.Names(), " or "), await.Scaled(ctx, patience)))
 	})
 	err := await.Until(ctx, patience, func(ctx context.Context) error {
 		_, err := s.UseAPIServer(ctx, members)

@@ -62,7 +62,7 @@ func (s *Site) isSettled(ctx context.Context, name string, renewed map[string]ti
 		}
 		renewed[name] = lease.Spec.RenewTime.Time
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := await.Within(ctx, 2*time.Second)
 	defer cancel()
 	_, err := api.KubeletPods(ctx, name)
 	return err == nil

@@ -105,7 +105,7 @@ func (n NoteGrants) live(ctx context.Context, env Env) (revisions []string, answ
 	var bindings []metav1.PartialObjectMetadata
 	ask := func(ctx context.Context) error {
 		for _, h := range n.Old {
-			ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+			ctx, cancel := await.Within(ctx, 15*time.Second)
 			api, err := env.APIOf(ctx, h)
 			if err == nil {
 				bindings, err = ListGrants(ctx, api.Reader)

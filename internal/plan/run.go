@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/slipway-k8s/slipway/internal/await"
 )
 
 // State is how far a step has come.
@@ -104,7 +106,7 @@ func (s *Step) run(ctx, waiting context.Context, stale bool, observe Observer) o
 func (s *Step) failure(ctx context.Context, err error) error {
 	failure := &Failure{Step: s, Err: err}
 	if s.Explain != nil {
-		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		ctx, cancel := await.Within(ctx, 30*time.Second)
 		defer cancel()
 		failure.Evidence = s.Explain(ctx)
 	}

@@ -69,7 +69,7 @@ func (r *Round) ask(ctx context.Context, n node, addresses []netip.Addr) (err er
 	if len(addresses) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := await.Within(ctx, 30*time.Second)
 	defer cancel()
 	byLink := map[string][]netip.Addr{}
 	for _, address := range addresses {

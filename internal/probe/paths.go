@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -68,7 +69,7 @@ func (r *Round) peersOf(index int) []int {
 
 // listen takes the cluster's own ports only on a blank host. On any other, their owner may be about to start.
 func (r *Round) listen(ctx context.Context, n node) (open []model.Port) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := await.Within(ctx, 30*time.Second)
 	defer cancel()
 	for _, port := range append(slices.Clone(r.cluster.Ports), model.Port{Protocol: "udp", Number: scratchPort, On: model.Everyone, From: model.Everyone}) {
 		_, taken := n.Facts.Listener(port.Protocol, port.Number)
@@ -104,7 +105,7 @@ func (p path) reaches(ctx context.Context, port model.Port) bool {
 
 // patiently ends its context when the patience is spent. A host that is slow to answer at all then gets longer, so that load is not taken for loss.
 func patiently(ctx context.Context, nodes ...node) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := await.Within(ctx, time.Minute)
 	timer := time.AfterFunc(patience, func() {
 		asked := time.Now()
 		each(nodes, func(_ int, n node) { _, _ = n.ClockOffset(ctx) }) // only the time that it takes matters

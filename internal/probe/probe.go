@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -63,7 +64,7 @@ func Start(ctx context.Context, cluster *model.Cluster, connections []*host.Host
 
 func (r *Round) start(ctx context.Context, name string, connection *host.Host) *host.Prober {
 	prober := connection.Prober(ctx)
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := await.Within(ctx, time.Minute)
 	defer cancel()
 	offset, err := prober.ClockOffset(ctx)
 	if err != nil {
@@ -101,7 +102,7 @@ func (r *Round) skip(reason string, rules ...string) {
 
 // Disks times synced writes where etcd keeps its data.
 func (r *Round) Disks(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := await.Within(ctx, 30*time.Second)
 	defer cancel()
 	each(r.nodes, func(_ int, n node) {
 		if !n.IsControlPlane() {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -23,13 +22,8 @@ func (p *probes) fromEveryPod(ctx context.Context, script string, args func(inde
 	group.SetLimit(32)
 	for i := range p.pods {
 		group.Go(func() (err error) {
-			ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-			defer cancel()
-			if outputs[i], err = p.API.Exec(ctx, &p.pods[i], append([]string{"sh", "-c", script, "sh"}, args(i)...)...); err != nil {
-				return fmt.Errorf("the API cannot run a command in a pod on %s: %w; check that TCP port 10250 there is open to the control plane",
-					p.pods[i].Spec.NodeName, err)
-			}
-			return nil
+			outputs[i], err = p.runScript(ctx, &p.pods[i], script, args(i)...)
+			return err
 		})
 	}
 	return outputs, group.Wait()
@@ -37,8 +31,8 @@ func (p *probes) fromEveryPod(ctx context.Context, script string, args func(inde
 
 // pairScript prints, for each address, whether nothing, only a small answer, or also a large one arrives.
 const pairScript = `size=$1; shift; for ip; do (
-  if ! timeout 3 wget -q -O /dev/null "http://$ip:8080/mark"; then echo "$ip none"
-  elif [ "$(timeout 4 wget -q -O - "http://$ip:8080/large" | wc -c)" -ne "$size" ]; then echo "$ip small"
+  if ! timeout $limit wget -q -O /dev/null "http://$ip:8080/mark"; then echo "$ip none"
+  elif [ "$(timeout $((limit * 4 / 3)) wget -q -O - "http://$ip:8080/large" | wc -c)" -ne "$size" ]; then echo "$ip small"
   else echo "$ip large"; fi) & done; wait`
 
 // tryPairs fills in the matrix.
@@ -111,7 +105,7 @@ func (p *probes) nodePort(ctx context.Context) (string, error) {
 		"Check the firewalls for the NodePort range, and the log of kube-proxy there.")
 }
 
-const fetchScript = `timeout 3 wget -q -O - "http://$1/mark"`
+const fetchScript = `timeout $limit wget -q -O - "http://$1/mark"`
 
 func (p *probes) liveService(ctx context.Context) (*corev1.Service, error) {
 	service := new(corev1.Service)
@@ -149,7 +143,7 @@ func (p *probes) dns(ctx context.Context) (string, error) {
 		return "", err
 	}
 	// A pod's first search domain is its own namespace's, whatever the cluster's domain is.
-	const lookup = `nslookup -type=a -timeout=3 "$1.$(awk '/^search/ {print $2}' /etc/resolv.conf)"`
+	const lookup = `nslookup -type=a -timeout=$limit "$1.$(awk '/^search/ {print $2}' /etc/resolv.conf)"`
 	return "a Service's name resolves on " + p.everyNode(),
 		p.everyPodSees(ctx, service.Spec.ClusterIP, lookup, probeName, "cannot resolve a Service's name", "Read the logs of the CoreDNS pods in kube-system.")
 }

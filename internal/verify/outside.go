@@ -60,7 +60,7 @@ func (p *probes) fetchMark(ctx context.Context, route Route, address, name strin
 }
 
 func (p *probes) fetchMarkOver(ctx context.Context, scheme string, route Route, address, name string) error {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	ctx, cancel := await.Within(ctx, requestLimit)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, scheme+"://"+address+"/mark", nil)
 	if err != nil {

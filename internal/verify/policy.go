@@ -35,16 +35,16 @@ func (p *probes) policy(allowed map[string]string) *networkingv1.NetworkPolicy {
 
 // visitScript prints the addresses that answer with the mark.
 const visitScript = `mark=$1; shift; for ip; do
-  (if [ "$(timeout 3 wget -q -O - "http://$ip:8080/mark" 2>/dev/null)" = "$mark" ]; then echo "$ip"; fi) & done; wait`
+  (if [ "$(timeout $limit wget -q -O - "http://$ip:8080/mark" 2>/dev/null)" = "$mark" ]; then echo "$ip"; fi) & done; wait`
 
 // awaitVisits waits until the probe on every node answers the visitor, or until none does. Each node enforces for its own pods.
 func (p *probes) awaitVisits(ctx context.Context, patience time.Duration, answered bool, fault func(node string) string, hint string) error {
-	command := []string{"sh", "-c", visitScript, "sh", p.mark}
+	args := []string{p.mark}
 	for _, pod := range p.pods {
-		command = append(command, pod.Status.PodIP)
+		args = append(args, pod.Status.PodIP)
 	}
 	return await.Until(ctx, patience, func(ctx context.Context) error {
-		output, err := p.API.Exec(ctx, p.visitor(), command...)
+		output, err := p.runScript(ctx, p.visitor(), visitScript, args...)
 		if err != nil {
 			return err
 		}

@@ -113,7 +113,7 @@ func (p *probes) views(ctx context.Context, pods []corev1.Pod) map[string]string
 	group.SetLimit(32)
 	for _, pod := range pods {
 		group.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+			ctx, cancel := await.Within(ctx, 10*time.Second)
 			defer cancel()
 			if view, err := p.API.Exec(ctx, &pod, "sh", "-c", facts.PodViewScript); err == nil {
 				mu.Lock()
@@ -146,7 +146,7 @@ func (p *probes) soundPairs(ctx context.Context, traffic *facts.Traffic) error {
 
 func (p *probes) soundDNS(ctx context.Context, traffic *facts.Traffic) error {
 	// A pod's second search domain is that of all Services.
-	const lookup = `for try in 1 2; do nslookup -type=a -timeout=2 "kubernetes.default.$(awk '/^search/ {print $3}' /etc/resolv.conf)" | ` +
+	const lookup = `for try in 1 2; do nslookup -type=a -timeout=$((limit * 2 / 3)) "kubernetes.default.$(awk '/^search/ {print $3}' /etc/resolv.conf)" | ` +
 		`grep ^Name: && break; done; true`
 	outputs, err := p.fromEveryPod(ctx, lookup, func(int) []string { return nil })
 	for i, output := range outputs {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/catalog"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/spec"
@@ -86,7 +87,7 @@ func (p *probes) tryWindows(ctx context.Context, pod *corev1.Pod, turn int) erro
 		// Windows searches only the pod's own namespace.
 		{probeName + ":80", "resolve a Service's name; read the logs of the CoreDNS pods in kube-system"},
 	} {
-		if _, err := p.API.Exec(ctx, pod, "/agnhost", "connect", "--timeout=3s", path[0]); err != nil {
+		if _, err := p.API.Exec(ctx, pod, "/agnhost", "connect", "--timeout="+await.Scaled(ctx, requestLimit).String(), path[0]); err != nil {
 			return fmt.Errorf("a pod on %s cannot %s: %w", node, path[1], err)
 		}
 	}

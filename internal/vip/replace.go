@@ -26,7 +26,7 @@ const replacePatience = 3 * time.Minute
 
 // Apply implements node.Task.
 func (r Replace) Apply(ctx context.Context, machine *host.Host) error {
-	address, seconds := r.Seat.Address+"/32", strconv.Itoa(int(replacePatience.Seconds()))
+	address, seconds := r.Seat.Address+"/32", strconv.Itoa(int(await.Scaled(ctx, replacePatience).Seconds()))
 	holds := host.Script("look for the VIP", `ip -o address show dev "$1" to "$2" | grep -q .`, r.Seat.Interface, address)
 	if _, err := machine.Run(ctx, holds); err != nil {
 		// No request is served now, so none can fail.

@@ -44,11 +44,16 @@ systemctl daemon-reload; systemctl reload dbus; systemctl enable --now firewalld
 iptables-save | grep SLIPWAY || true; nft list table ip slipway 2>/dev/null || true`
 )
 
+// enterPod runs the command after it in a pod's network.
+func enterPod(name string) string {
+	return `nsenter --net --target $(crictl inspectp -o go-template --template '{{.info.pid}}' $(crictl pods --quiet --state ready --name ` + name + `))`
+}
+
 // reaches says which of some ports a host's CNI-made pod, or with no pod the host itself, can connect to.
 func (s site) reaches(host, pod string, targets ...string) string {
 	enter := ""
 	if pod != "" {
-		enter = `nsenter --net --target $(crictl inspectp -o go-template --template '{{.info.pid}}' $(crictl pods --quiet --state ready --name ` + pod + `))`
+		enter = enterPod(pod)
 	}
 	return s.sh(host, `enter="`+enter+`"; $enter true; for to in `+strings.Join(targets, " ")+`; do
 		if $enter timeout 2 bash -c ": </dev/tcp/${to/://}" 2>/dev/null; then echo $to; fi & done | sort | xargs`)

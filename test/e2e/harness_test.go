@@ -145,7 +145,7 @@ func (s site) edit(name, old, replacement string) (undo func()) {
 }
 
 func (s site) command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), 25*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), slowed(25*time.Minute))
 	s.Cleanup(cancel)
 	command := exec.CommandContext(ctx, program, args...)
 	command.Dir, command.WaitDelay = s.folder, 10*time.Second
@@ -252,8 +252,8 @@ func (s site) runUntil(args []string, pattern string, act func(*os.Process)) res
 // try runs a script on a host as root. It goes in on standard input, so it reaches no command line or journal.
 func (s site) try(host, script string) (string, error) {
 	// Waits log in again and again, and the default key exchange would take the cores from what they wait for.
-	command := s.command("lab", "exec", "--", "ssh", "-o", "KexAlgorithms=curve25519-sha256", "-o", "ConnectTimeout=5", "-o", "LogLevel=error", host, "sudo",
-		"-i", "bash", "-eo", "pipefail")
+	command := s.command("lab", "exec", "--", "ssh", "-o", "KexAlgorithms=curve25519-sha256", "-o", "LogLevel=error",
+		"-o", fmt.Sprint("ConnectTimeout=", slowed(5*time.Second).Seconds()), host, "sudo", "-i", "bash", "-eo", "pipefail")
 	command.Stdin = strings.NewReader("{\n" + script + "\n} </dev/null\n")
 	output, err := command.CombinedOutput()
 	if err != nil {
@@ -277,7 +277,7 @@ func (s site) eventually(timeout time.Duration, condition func() error) {
 // awaitOn returns once a script succeeds.
 func (s site) awaitOn(host, script string) {
 	s.Helper()
-	s.eventually(3*time.Minute, func() error {
+	s.eventually(slowed(3*time.Minute), func() error {
 		_, err := s.try(host, script)
 		return err
 	})

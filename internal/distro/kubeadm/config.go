@@ -106,17 +106,18 @@ func (i *installer) endpoint(n model.Node) apiEndpoint {
 	return apiEndpoint{n.Address.String(), i.cluster.APIPort()}
 }
 
-func (i *installer) initConfig(n model.Node) (string, error) {
+func (i *installer) initConfig(n model.Node, limits timeouts) (string, error) {
 	text, err := yaml.Marshal(initConfiguration{
 		typeMeta: typeMeta{kubeadmFormat, "InitConfiguration"}, LocalAPIEndpoint: i.endpoint(n), NodeRegistration: registration(i.cluster, n),
 		// kubeadm insists on making one, and nobody learns it.
 		BootstrapTokens: []bootstrapToken{{tokenDescription, tokenLife.String()}},
+		Timeouts:        limits,
 	})
 	return string(text) + separator + i.wanted.String(), err
 }
 
-func (i *installer) joinConfig(n model.Node) (string, error) {
-	config := joinConfiguration{typeMeta: typeMeta{kubeadmFormat, "JoinConfiguration"}, NodeRegistration: registration(i.cluster, n)}
+func (i *installer) joinConfig(n model.Node, limits timeouts) (string, error) {
+	config := joinConfiguration{typeMeta: typeMeta{kubeadmFormat, "JoinConfiguration"}, NodeRegistration: registration(i.cluster, n), Timeouts: limits}
 	// Go takes a path with no drive for a relative one there.
 	if config.Discovery.File.KubeConfigPath = discoveryPath; n.IsWindows() {
 		config.Discovery.File.KubeConfigPath, config.CACertPath = windows.Drive+discoveryPath, windows.Drive+caPath

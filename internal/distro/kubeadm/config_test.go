@@ -44,8 +44,8 @@ func configOf(t *testing.T, cluster *model.Cluster) string {
 	}
 	i := installerFor(t, cluster)
 	worker := cluster.Nodes[3]
-	return strings.Join([]string{check(i.initConfig(cluster.Nodes[0])), check(i.joinConfig(cluster.Nodes[1])), check(i.joinConfig(worker)),
-		check(distro.NodeKubelet(cluster, worker))}, "---\n")
+	return strings.Join([]string{check(i.initConfig(cluster.Nodes[0], timeouts{})), check(i.joinConfig(cluster.Nodes[1], timeouts{})),
+		check(i.joinConfig(worker, timeouts{})), check(distro.NodeKubelet(cluster, worker))}, "---\n")
 }
 
 // Members keep the cluster's settings in their record, so a change to this text is a change to stored clusters.

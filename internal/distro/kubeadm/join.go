@@ -57,14 +57,14 @@ type joining struct {
 	runsInit bool
 	// args are kubeadm's, and config its configuration.
 	args   []string
-	config func(model.Node) (string, error)
+	config func(model.Node, timeouts) (string, error)
 	// provide writes what kubeadm needs. It returns what to do once kubeadm has ended, or nil.
 	provide func(context.Context, *host.Host) (func(), error)
 }
 
 // Pending implements node.Task.
-func (e joining) Pending(context.Context, host.Reader) ([]plan.Change, error) {
-	config, err := e.config(e.node)
+func (e joining) Pending(ctx context.Context, _ host.Reader) ([]plan.Change, error) {
+	config, err := e.config(e.node, scaledTimeouts(ctx))
 	// Another tool may have given etcd's pod further folders.
 	if err == nil && e.node.IsControlPlane() && !e.wanted.adopted {
 		err = e.wanted.etcdFolders().check()
@@ -74,7 +74,7 @@ func (e joining) Pending(context.Context, host.Reader) ([]plan.Change, error) {
 
 // Render implements node.Renderer.
 func (e joining) Render() (node.Files, error) {
-	config, err := e.config(e.node)
+	config, err := e.config(e.node, timeouts{})
 	files := node.Files{{Path: configPath, Mode: 0o600, Text: config}}
 	if e.runsInit {
 		files = append(files, node.File{Path: encryptionPath, Mode: 0o600, Secret: true})
@@ -82,14 +82,22 @@ func (e joining) Render() (node.Files, error) {
 	return files, err
 }
 
-// Explain implements node.Explainer.
+// Explain implements node.Explainer. An API server that runs and is not ready says why in its own log, and not in the kubelet's.
 func (joining) Explain(ctx context.Context, machine host.Reader) string {
-	return Distribution{}.Explain(ctx, machine)
+	evidence := Distribution{}.Explain(ctx, machine)
+	containers, _ := machine.Containers(ctx, "kube-system") // the evidence says so if there is no runtime to ask
+	for _, container := range containers {
+		if container.Name == "kube-apiserver" && container.Running {
+			lines, err := machine.ContainerLog(ctx, container.ID, 8)
+			return node.Evidence("The API server runs, and its log ends with", lines, err) + evidence
+		}
+	}
+	return evidence
 }
 
 // Apply implements node.Task.
 func (e joining) Apply(ctx context.Context, machine *host.Host) error {
-	config, err := e.config(e.node)
+	config, err := e.config(e.node, scaledTimeouts(ctx))
 	if err != nil {
 		return err
 	}

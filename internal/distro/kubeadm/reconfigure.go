@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -47,7 +48,7 @@ func (i *installer) storeConfig(n model.Node, held distro.Membership, source dis
 		changes = append(changes, plan.Change{Action: plan.Run, Subject: "restart kube-proxy, node by node"})
 	}
 	return node.Job{Changes: changes, Do: func(ctx context.Context, machine *host.Host) error {
-		config, err := i.initConfig(n)
+		config, err := i.initConfig(n, scaledTimeouts(ctx))
 		if err != nil {
 			return err
 		}
@@ -154,18 +155,20 @@ func (i *installer) reconfigure(n model.Node, held distro.Membership, first bool
 		config, args = upgradeConfiguration{Apply: options}, []string{"apply", "--yes"}
 		options.KubernetesVersion = "v" + i.cluster.Version.String()
 	}
-	config.Timeouts.UpgradeManifests = wait.String()
 	return node.Running(subject, func(ctx context.Context, machine *host.Host) error {
 		if err := markChanging(ctx, machine, held); err != nil {
 			return err
 		}
+		config.Timeouts = scaledTimeouts(ctx)
+		config.Timeouts.UpgradeManifests = await.Scaled(ctx, wait).String()
 		return upgrade(ctx, machine, config, args...)
 	})
 }
 
 func fetchKubeletConfig() node.Task {
 	return node.Running("kubeadm upgrade node, for "+kubeletSettings, func(ctx context.Context, machine *host.Host) error {
-		return upgrade(ctx, machine, upgradeConfiguration{Node: &upgradeOptions{SkipPhases: []string{"preflight", "control-plane", "addon"}}}, "node")
+		options := &upgradeOptions{SkipPhases: []string{"preflight", "control-plane", "addon"}}
+		return upgrade(ctx, machine, upgradeConfiguration{Node: options, Timeouts: scaledTimeouts(ctx)}, "node")
 	})
 }
 

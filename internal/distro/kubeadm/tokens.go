@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/distro"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -44,14 +45,14 @@ func (t token) grant(ctx context.Context, api *kube.Client) error {
 	secret := t.object()
 	secret.StringData = map[string]string{
 		"token-id": t.id, "token-secret": t.secret, "description": tokenDescription,
-		"expiration":                     time.Now().Add(tokenLife).UTC().Format(time.RFC3339),
+		"expiration":                     time.Now().Add(await.Scaled(ctx, tokenLife)).UTC().Format(time.RFC3339),
 		"usage-bootstrap-authentication": "true", "auth-extra-groups": "system:bootstrappers:kubeadm:default-node-token",
 	}
 	return kube.Retry(ctx, func(ctx context.Context) error { return client.IgnoreAlreadyExists(api.Create(ctx, secret)) })
 }
 
 func (t token) revoke(ctx context.Context, api *kube.Client) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	ctx, cancel := await.Within(ctx, 5*time.Second)
 	defer cancel()
 	_ = api.Delete(ctx, t.object())
 }

@@ -131,6 +131,7 @@ type initConfiguration struct {
 	BootstrapTokens  []bootstrapToken `json:"bootstrapTokens"`
 	LocalAPIEndpoint apiEndpoint      `json:"localAPIEndpoint"`
 	NodeRegistration nodeRegistration `json:"nodeRegistration"`
+	Timeouts         timeouts         `json:"timeouts,omitzero"`
 }
 
 type joinConfiguration struct {
@@ -145,6 +146,7 @@ type joinConfiguration struct {
 		LocalAPIEndpoint apiEndpoint `json:"localAPIEndpoint"`
 	} `json:"controlPlane,omitzero"`
 	NodeRegistration nodeRegistration `json:"nodeRegistration"`
+	Timeouts         timeouts         `json:"timeouts,omitzero"`
 }
 
 // upgradeOptions are those that 'upgrade apply' and 'upgrade node' share. The version is only for the first.
@@ -161,7 +163,5 @@ type upgradeConfiguration struct {
 	typeMeta
 	Apply    *upgradeOptions `json:"apply,omitempty"`
 	Node     *upgradeOptions `json:"node,omitempty"`
-	Timeouts struct {
-		UpgradeManifests string `json:"upgradeManifests"`
-	} `json:"timeouts,omitzero"`
+	Timeouts timeouts        `json:"timeouts,omitzero"`
 }
