@@ -120,11 +120,24 @@ drop_rules() {
   { ipset list -name 2>/dev/null || true; } | sed -nE 's/^(inet6:)?(cali|KUBE-|kube-router-).*/destroy &/p' | ipset -exist restore 2>/dev/null || true
 }
 
+# check_shims fails if the host's own containerd is a 1.x, which could neither stop nor start again a container whose shim is from 2.x.
+check_shims() {
+  local own=(/usr/local/bin/containerd.before-slipwa[y] /usr/bin/container[d]) bundle stranded=()
+  for bundle in /run/containerd/io.containerd.runtime.v2.task/!(k8s.io)/*; do
+    if grep -qs '"version":3' "$bundle/bootstrap.json"; then stranded+=("${bundle#*.task/}"); fi
+  done
+  if [ ${#stranded[@]} -gt 0 ] && [ ${#own[@]} -gt 0 ] && [[ $("${own[0]}" --version) == *\ ?(v)1.* ]]; then
+    echo "the host's own containerd 1.x could not stop these containers, which are no pods: ${stranded[*]}; stop them, and run this again" >&2
+    return 1
+  fi
+}
+
 # drop_runtime removes containerd's data, or only Kubernetes' images where another engine uses it too.
 drop_runtime() {
   local others=(/var/lib/containerd/io.containerd.runtime.v2.task/!(k8s.io) /usr/lib/systemd/system/containerd.servic[e]
     /etc/systemd/system/containerd.service.before-slipwa[y] /etc/systemd/system/containerd.service.d/zz-slipway.con[f])
   if [ ${#others[@]} -gt 0 ]; then
+    check_shims
     { ctr --namespace k8s.io images list --quiet || true; } | xargs -r ctr --namespace k8s.io images remove >/dev/null
   elif [ -e /etc/systemd/system/containerd.service ]; then
     systemctl disable --quiet --now containerd.service
