@@ -120,14 +120,14 @@ drop_rules() {
   { ipset list -name 2>/dev/null || true; } | sed -nE 's/^(inet6:)?(cali|KUBE-|kube-router-).*/destroy &/p' | ipset -exist restore 2>/dev/null || true
 }
 
-# check_shims fails if the host's own containerd is a 1.x, which cannot restart a container whose shim is from 2.x.
+# check_shims fails unless the host's own containerd is known to be 2.x or later. A 1.x cannot restart a container whose shim is from 2.x.
 check_shims() {
   local own=(/usr/local/bin/containerd.before-slipwa[y] /usr/bin/container[d]) bundle stranded=()
   for bundle in /run/containerd/io.containerd.runtime.v2.task/!(k8s.io)/*; do
     if grep -qs '"version":3' "$bundle/bootstrap.json"; then stranded+=("${bundle#*.task/}"); fi
   done
-  if [ ${#stranded[@]} -gt 0 ] && [ ${#own[@]} -gt 0 ] && [[ $("${own[0]}" --version) == *\ ?(v)1.* ]]; then
-    echo "the host's own containerd 1.x would fail to restart these containers, which are no pods: ${stranded[*]}; stop them, and run this again" >&2
+  if [ ${#stranded[@]} -gt 0 ] && [ ${#own[@]} -gt 0 ] && [[ $("${own[0]}" --version) != *\ ?(v)[2-9].* ]]; then
+    echo "the host's own containerd reports no version 2 or later, and 1.x fails to restart these containers, which are no pods: ${stranded[*]}; stop them, and run this again" >&2
     return 1
   fi
 }
