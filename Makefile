@@ -1,7 +1,7 @@
 # Everything slow is cached outside the checkout.
 export SLIPWAY_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/slipway
 
-.PHONY: build kit demo unit page test e2e e2e-vm e2e-own bench figures simulate mutants lint dist generate lab-tools shells
+.PHONY: build kit demo unit page test e2e e2e-vm e2e-own conformance bench figures simulate mutants lint dist generate lab-tools shells
 # One lab at a time.
 .NOTPARALLEL:
 
@@ -56,6 +56,11 @@ e2e: lab-tools page
 e2e-vm: lab-tools
 	@kit/need.sh ip nft qemu nmap
 	export CGO_ENABLED=0 SLIPWAY_TEST_VM=1; $(LAB_TEST) -run '^TestVM' -timeout 300m
+
+# It goes on from the parts that this build has passed. Its last line is the count.
+conformance: lab-tools
+	@bundle=$$(kit/build.sh conformance) && SLIPWAY_TEST_BUNDLE=$$bundle CGO_ENABLED=0 go test -tags e2e -count=1 -v ./test/e2e -run '^TestConformance$$' -timeout 300m | \
+		awk '{print; fflush()} /^ *passed=/ {count = $$1 " " $$2 " " $$3} /^ok/ {ok = 1} END {print count; exit !ok}'
 
 # This builds a cluster on the hosts of CLUSTER, reboots them, and resets them.
 e2e-own:

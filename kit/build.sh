@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the test bundle from package registries, and prints its path.
-# With the argument "newest", its Kubernetes is the one in newest/go.mod, built from source.
+# With an argument such as "v1.37", its Kubernetes is the one in that folder's go.mod, built from source.
+# With "conformance", it also has upstream's test suite and that suite's images.
 set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "$0")"
@@ -15,7 +16,7 @@ debian_packages=busybox,conntrack,ipset,iptables,keepalived,netbase,nftables,ope
 cache="${SLIPWAY_CACHE:?run this through make}/kit"
 digest() { sha256sum | cut -c1-12; }
 kind=${1:-bundle}
-bundle="$cache/$kind-$(cat build.sh pack/*.go tools/*/*go* newest/go.* ../internal/artifact/{index,write}.go | digest).tar"
+bundle="$cache/$kind-$(cat build.sh pack/*.go tools/*/*go* ${1:+"$1"/*} ../internal/artifact/{index,write}.go | digest).tar"
 
 mkdir -p "$cache"
 exec 9>"$cache/lock"
@@ -102,19 +103,26 @@ tool network/flannel github.com/flannel-io/flannel 1 $tags "$static -X github.co
 router=github.com/cloudnativelabs/kube-router/v2
 tool network/kube-router $router 1 $tags "$static -X $router/pkg/version.Version=@"
 
-if [ "$kind" = newest ]; then
-  rm -r "$stage/kubernetes"
-  IFS=. read -r _ minor _ < <(go -C newest list -m -f '{{.Version}}' k8s.io/kubernetes)
-  stamp=
+# stamp VERSION prints the linker's flags that tell a program of Kubernetes its version.
+stamp() {
+  local minor package
+  IFS=. read -r _ minor _ <<<"$1"
   for package in k8s.io/{component-base,client-go/pkg}/version; do
-    stamp+=" -X $package.gitVersion=@ -X $package.gitMajor=1 -X $package.gitMinor=$minor"
+    echo -n " -X $package.gitVersion=$1 -X $package.gitMajor=1 -X $package.gitMinor=$minor"
   done
-  tool ../newest/kubernetes k8s.io/kubernetes 0 selinux,notest,grpcnotrace "$stamp"
-fi
+}
+
+case $kind in
+  v1.*)
+    rm -r "$stage/kubernetes"
+    tool "../$kind/kubernetes" k8s.io/kubernetes 0 selinux,notest,grpcnotrace "$(stamp "$(go -C "$kind" list -m -f '{{.Version}}' k8s.io/kubernetes)")"
+    ;;
+  conformance) . conformance/stage.sh ;;
+esac
 
 echo "kit: packing the bundle" >&2
 rm -f "$cache/$kind"-*.tar
-CGO_ENABLED=0 go run ./pack "$stage" >"$bundle.partial"
+CGO_ENABLED=0 go run ./pack "$stage" "$kind" >"$bundle.partial"
 mv "$bundle.partial" "$bundle"
 rm -rf "$stage"
 echo "$bundle"

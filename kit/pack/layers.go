@@ -85,8 +85,11 @@ func (t *tree) takeMatches(patterns ...string) {
 
 func (k kit) store(t *tree) layer {
 	check(t.archive.Close())
-	compressed := must(zstd.NewWriter(nil)).EncodeAll(t.content.Bytes(), nil)
-	return layer{must(k.bundle.Add(compressed)), digest.FromBytes(t.content.Bytes())}
+	return k.compressed(t.content.Bytes())
+}
+
+func (k kit) compressed(archive []byte) layer {
+	return layer{must(k.bundle.Add(must(zstd.NewWriter(nil)).EncodeAll(archive, nil))), digest.FromBytes(archive)}
 }
 
 func (k kit) single(name string, content []byte) layer {

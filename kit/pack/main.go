@@ -23,12 +23,16 @@ const platform = artifact.Platform("linux/" + runtime.GOARCH)
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 2 {
-		log.Fatal("usage: pack STAGE > BUNDLE")
+	if len(os.Args) != 3 {
+		log.Fatal("usage: pack STAGE KIND > BUNDLE")
 	}
 	out := bufio.NewWriter(os.Stdout)
 	k := kit{stage: os.Args[1], bundle: artifact.NewWriter(out)}
-	check(k.bundle.Finish(k.components()))
+	components := k.components()
+	if os.Args[2] == "conformance" {
+		components = append(components, k.conformance())
+	}
+	check(k.bundle.Finish(components))
 	check(out.Flush())
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -37,12 +38,39 @@ manifests: [apps]
 waive: [cgroup-v1]
 `).withDemoApps()
 	defer func(usual string) { bundle = usual }(bundle)
-	bundle = s.tool("../..", "kit/build.sh", "newest")
+	bundle = s.tool("../..", "kit/build.sh", "v1.37")
 	s.up("--debian", "13").slipway(0, "apply")
 	s.equal(s.sh("cp1", `kubectl get nodes -o jsonpath='{range .items[*].status.nodeInfo}{.kubeletVersion} {.osImage}{"\n"}{end}' | uniq`),
 		"v1.37.2 Debian GNU/Linux 13 (trixie)")
 	s.servesApps("10.5.0.100", time.Minute)
 	s.isWhole("cp1")
+}
+
+// TestNewerReleases creates the first release that the default kit lacks, and upgrades it to the newest.
+func TestNewerReleases(t *testing.T) {
+	long(t)
+	s := newSite(t, `name: e2e-newer
+kubernetes: {version: "1.35"}
+hosts:
+  - {name: cp1, address: 10.36.0.11, role: control-plane}
+  - {name: w1, address: 10.36.0.21, role: worker}
+loadBalancer: {pools: [{name: lan, addresses: [10.36.0.100-10.36.0.101]}]}
+manifests: [apps]
+waive: [cgroup-v1]
+`).withDemoApps().up()
+	defer func(usual string) { bundle = usual }(bundle)
+	before := "1.35"
+	for _, minor := range []string{"1.35", "1.36", "1.37"} {
+		s.step(minor, func(s site) {
+			s.edit("cluster.yaml", strconv.Quote(before), strconv.Quote(minor))
+			before, bundle = minor, s.tool("../..", "kit/build.sh", "v"+minor)
+			s.slipway(0, "apply")
+			s.equal(s.sh("cp1", `{ kubectl get nodes -o jsonpath='{range .items[*]}{.status.nodeInfo.kubeletVersion}{"\n"}{end}'
+				kubectl version | sed -n 's/^Server Version: //p'; } | cut -d. -f1,2 | xargs`), fmt.Sprintf("v%s v%[1]s v%[1]s", minor))
+			s.servesApps("10.36.0.100", time.Minute)
+			s.isWhole("cp1")
+		})
+	}
 }
 
 const decoyHost = "hosts:\n  - {name: cp1, address: 10.7.0.11, role: control-plane}\n"

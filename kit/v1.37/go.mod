@@ -1,4 +1,4 @@
-module github.com/slipway-k8s/slipway/kit/newest
+module github.com/slipway-k8s/slipway/kit/v1.37
 
 go 1.26.0
 
