@@ -54,7 +54,7 @@ e2e: lab-tools page
 
 # These hosts boot their own kernel, which is slow without KVM.
 e2e-vm: lab-tools
-	@kit/need.sh ip nft qemu nmap
+	@kit/need.sh ip nft qemu arm64-qemu nmap
 	export CGO_ENABLED=0 SLIPWAY_TEST_VM=1; $(LAB_TEST) -run '^TestVM' -timeout 300m
 
 # It goes on from the parts that this build has passed. Its last line is the count.

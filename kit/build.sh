@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds the test bundle from package registries, and prints its path.
 # With an argument such as "v1.37", its Kubernetes is the one in that folder's go.mod, built from source.
-# With "conformance", it also has upstream's test suite and that suite's images.
+# With "conformance", it also has upstream's test suite and that suite's images. With "arm64", it also has what an arm64 worker runs.
 set -euo pipefail
 shopt -s inherit_errexit
 cd "$(dirname "$0")"
@@ -36,7 +36,7 @@ mkdir "$stage"
 # With FOLDER/NAME, it builds only that module's programs out of tools/FOLDER.
 tool() {
   local folder=tools/${1%/*} name=${1##*/} module=$2 cgo=$3 tags=$4 ldflags=$5 version built programs=(tool)
-  built="$cache/$name-$({ cat "$folder"/*go*; echo "$*"; } | digest)"
+  built="$cache/$name-$({ cat "$folder"/*go*; echo "$*${GOARCH:-}"; } | digest)"
   if [ ! -e "$built/VERSION" ]; then
     version=$(go -C "$folder" list -m -f '{{.Version}}' "$module")
     echo "kit: building $name $version" >&2
@@ -52,14 +52,15 @@ tool() {
   ln -s "$built" "$stage/$name"
 }
 
+# debian [FLAG...] unpacks the packages, with further flags for mmdebstrap.
 debian() {
   local root
-  root="$cache/debian-$(echo "$debian_packages" | digest)"
+  root="$cache/debian-$(echo "$debian_packages$*" | digest)"
   if [ ! -e "$root/.complete" ]; then
     echo "kit: unpacking Debian's $debian_packages" >&2
     rm -rf "$root"
     # shellcheck disable=SC2016 # mmdebstrap's shell expands the hook
-    unshare --mount mmdebstrap --quiet --variant=extract --include="$debian_packages" --skip=essential/unlink \
+    unshare --mount mmdebstrap --quiet --variant=extract --include="$debian_packages" "$@" --skip=essential/unlink \
       --extract-hook='for deb in "$1"/var/cache/apt/archives/*.deb; do dpkg-deb --show "$deb"; done >"$1/VERSIONS"' bookworm "$root" >&2
     touch "$root/.complete"
   fi
@@ -67,7 +68,7 @@ debian() {
 }
 
 debian
-mkdir "$stage"/{kubernetes,earlier,pause,traefik}
+mkdir "$stage"/{kubernetes,earlier,traefik}
 for part in kubernetes earlier; do
   prefix=$(./conda.sh kubernetes-{server,node,client}="${!part}")
   ln -s "$prefix"/bin/* "$stage/$part/"
@@ -78,30 +79,36 @@ source_of() { go -C "$cache" mod download -json "$1" | sed -n 's/^\t"Dir": "\(.*
 install -D -m 0644 -t "$stage/gateway-api" "$(source_of sigs.k8s.io/gateway-api@v$gateway_api)"/config/crd/standard/*.yaml
 echo $gateway_api >"$stage/gateway-api/VERSION"
 
-source=$(source_of k8s.io/kubernetes@v$kubernetes)/build/pause
-sed -n 's/^TAG ?= //p' "$source/Makefile" >"$stage/pause/VERSION"
-gcc -Os -s -static -DVERSION="v$(cat "$stage/pause/VERSION")" -o "$stage/pause/pause" "$source/linux/pause.c"
 prefix=$(./conda.sh traefik=$traefik)
 strip -o "$stage/traefik/traefik" "$prefix/bin/traefik"
 echo $traefik >"$stage/traefik/VERSION"
 
 static='-extldflags -static'
-tool containerd github.com/containerd/containerd/v2 0 no_btrfs,no_devmapper,no_zfs,urfave_cli_no_docs '-X github.com/containerd/containerd/v2/version.Version=@'
-tool runc github.com/opencontainers/runc 1 seccomp,netgo,osusergo,urfave_cli_no_docs "$static"
-tool cni-plugins github.com/containernetworking/plugins 0 '' ''
-tool crictl sigs.k8s.io/cri-tools 0 '' '-X sigs.k8s.io/cri-tools/pkg/version.Version=@'
+# The network's programs share one module and these tags, so that Kubernetes' client is compiled once for all.
+tags=netgo,osusergo,grpcnotrace
+
+# node_tools builds what any node runs.
+node_tools() {
+  local source router=github.com/cloudnativelabs/kube-router/v2
+  source=$(source_of k8s.io/kubernetes@v$kubernetes)/build/pause
+  mkdir "$stage/pause"
+  sed -n 's/^TAG ?= //p' "$source/Makefile" >"$stage/pause/VERSION"
+  "${CC:-gcc}" -Os -s -static -DVERSION="v$(cat "$stage/pause/VERSION")" -o "$stage/pause/pause" "$source/linux/pause.c"
+  tool containerd github.com/containerd/containerd/v2 0 no_btrfs,no_devmapper,no_zfs,urfave_cli_no_docs '-X github.com/containerd/containerd/v2/version.Version=@'
+  tool runc github.com/opencontainers/runc 1 seccomp,netgo,osusergo,urfave_cli_no_docs "$static"
+  tool cni-plugins github.com/containernetworking/plugins 0 '' ''
+  tool crictl sigs.k8s.io/cri-tools 0 '' '-X sigs.k8s.io/cri-tools/pkg/version.Version=@'
+  tool flannel-cni github.com/containernetworking/plugins 0 '' ''
+  tool coredns github.com/coredns/coredns 0 grpcnotrace ''
+  tool network/flannel github.com/flannel-io/flannel 1 $tags "$static -X github.com/flannel-io/flannel/pkg/version.Version=@" Documentation/kube-flannel.yml
+  tool network/kube-router $router 1 $tags "$static -X $router/pkg/version.Version=@"
+}
+
+node_tools
 tool etcd go.etcd.io/etcd/server/v3 0 '' ''
-tool flannel-cni github.com/containernetworking/plugins 0 '' ''
-tool coredns github.com/coredns/coredns 0 grpcnotrace ''
 tool addons/metrics-server sigs.k8s.io/metrics-server 0 grpcnotrace '' manifests/base/{deployment,service,rbac,apiservice}.yaml
 tool addons/local-path github.com/rancher/local-path-provisioner 0 grpcnotrace '' deploy/local-path-storage.yaml
-
-# These share one module and one set of flags, so that Kubernetes' client is compiled once for all.
-tags=netgo,osusergo,grpcnotrace
 tool network/metallb go.universe.tf/metallb 1 $tags "$static" config/manifests/metallb-native.yaml
-tool network/flannel github.com/flannel-io/flannel 1 $tags "$static -X github.com/flannel-io/flannel/pkg/version.Version=@" Documentation/kube-flannel.yml
-router=github.com/cloudnativelabs/kube-router/v2
-tool network/kube-router $router 1 $tags "$static -X $router/pkg/version.Version=@"
 
 # stamp VERSION prints the linker's flags that tell a program of Kubernetes its version.
 stamp() {
@@ -112,11 +119,15 @@ stamp() {
   done
 }
 
+# kubernetes_from FOLDER builds the programs that FOLDER/go.mod lists.
+kubernetes_from() {
+  rm -rf "$stage/kubernetes"
+  tool "../$1/kubernetes" k8s.io/kubernetes 0 selinux,notest,grpcnotrace "$(stamp "$(go -C "$1" list -m -f '{{.Version}}' k8s.io/kubernetes)")"
+}
+
 case $kind in
-  v1.*)
-    rm -r "$stage/kubernetes"
-    tool "../$kind/kubernetes" k8s.io/kubernetes 0 selinux,notest,grpcnotrace "$(stamp "$(go -C "$kind" list -m -f '{{.Version}}' k8s.io/kubernetes)")"
-    ;;
+  v1.*) kubernetes_from "$kind" ;;
+  arm64) (. arm64/stage.sh) ;;
   conformance) . conformance/stage.sh ;;
 esac
 

@@ -55,14 +55,20 @@ func twinFlags(command *cobra.Command) *lab.Options {
 	command.Flags().IntVar((*int)(&options.Debian), "debian", int(lab.DefaultDebian), "the release of Debian for new twins: 12 or 13")
 	command.Flags().StringSliceVar(&options.VMs, "vm", nil, "the hosts whose twins boot their own kernel, in QEMU")
 	command.Flags().StringVar(&options.Image, "image", "", "with --vm, a cloud image that those twins get in place of Debian")
+	command.Flags().StringVar((*string)(&options.Arch), "arch", string(lab.AMD64), "with --vm, the processor of those twins: amd64 or arm64")
 	command.Args = func(command *cobra.Command, args []string) error {
+		options.Arch = lab.Arch(strings.ToLower(strings.TrimSpace(string(options.Arch))))
 		switch {
+		case options.Arch != lab.AMD64 && options.Arch != lab.ARM64:
+			return errors.New("--arch takes amd64 or arm64")
+		case options.Arch == lab.ARM64 && options.Image != "":
+			return errors.New("--image boots from a BIOS, which arm64 lacks; leave one of --image and --arch out")
 		case !options.Debian.IsKnown():
 			return errors.New("--debian takes 12 or 13")
 		case len(options.VMs) > 0:
 			return nil
-		case options.Image != "":
-			return errors.New("--image is for the hosts that --vm names")
+		case options.Image != "" || options.Arch != lab.AMD64:
+			return errors.New("--image and --arch are for the hosts that --vm names")
 		}
 		return cobra.NoArgs(command, args)
 	}

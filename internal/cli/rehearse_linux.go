@@ -49,7 +49,11 @@ func (a *app) rehearseCommand() *cobra.Command {
 			}
 		}()
 		// The lab has no uplink, and apply finds in the cache what is downloaded now.
-		if _, err := cluster.Gather(ctx, p.input.File, nil, p.request.Supplier, []artifact.Platform{artifact.Platform("linux/" + runtime.GOARCH)}); err != nil {
+		platforms := []artifact.Platform{artifact.Platform("linux/" + runtime.GOARCH)}
+		if options.Arch == lab.ARM64 {
+			platforms = append(platforms, "linux/arm64")
+		}
+		if _, err := cluster.Gather(ctx, p.input.File, nil, p.request.Supplier, platforms); err != nil {
 			return err
 		}
 		if err := a.startLab(ctx, &p.input.File.Cluster, *options); err != nil {

@@ -98,7 +98,7 @@ func (l *Lab) addVMs(vms map[string]VM) error {
 	maps.Copy(all, l.VMs)
 	for _, host := range l.Hosts {
 		vm, wanted := vms[host.Name]
-		if wanted && l.hasDisk(host) && (!l.IsVM(host) || vm.Image != all[host.Name].Image) {
+		if wanted && l.hasDisk(host) && (!l.IsVM(host) || vm.Image != all[host.Name].Image || vm.Arch != all[host.Name].Arch) {
 			return fmt.Errorf("the lab %s has %s already, as another kind of twin; run 'slipway lab down' first", l.Name, host.Name)
 		}
 	}

@@ -17,6 +17,8 @@ type Options struct {
 	VMs []string
 	// Image is a cloud image that they get in place of Debian.
 	Image string
+	// Arch is their processor.
+	Arch Arch
 }
 
 // vms gives them by the names of their hosts.
@@ -36,7 +38,7 @@ func (o Options) vms(topology Topology) (map[string]VM, error) {
 	if err != nil {
 		return nil, err
 	}
-	vm, err := newVM(image)
+	vm, err := newVM(image, o.Arch)
 	vms := map[string]VM{}
 	for _, name := range names {
 		vms[name] = vm
@@ -60,11 +62,9 @@ func (o Options) imagePath() (string, error) {
 
 // systemOf is the folder or the image from which a twin's disk is made.
 func (l *Lab) systemOf(ctx context.Context, host Host, debian Debian, report func(string)) (string, error) {
-	switch vm, isVM := l.VMs[host.Name]; {
-	case vm.Image != "":
+	vm := l.VMs[host.Name]
+	if vm.Image != "" {
 		return vm.Image, nil
-	case isVM:
-		return rootFS(ctx, debian, report, kernelArgs...)
 	}
-	return rootFS(ctx, debian, report)
+	return rootFS(ctx, debian, vm.Arch, report)
 }

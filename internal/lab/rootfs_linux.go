@@ -19,8 +19,30 @@ var bootstrapArgs = []string{
 }
 
 // kernelArgs add what a VM needs to boot and to find its network.
-var kernelArgs = []string{
-	"--include=linux-image-cloud-amd64,udev,e2fsprogs,zstd", `--customize-hook=systemctl --root="$1" enable systemd-networkd.service`,
+func kernelArgs(arch Arch) []string {
+	args := []string{"--include=linux-image-cloud-" + string(arch) + ",udev,e2fsprogs,zstd", `--customize-hook=systemctl --root="$1" enable systemd-networkd.service`}
+	if arch == ARM64 {
+		// Its check looks for the emulator among the machine's own.
+		return append(args, "--architectures=arm64", "--skip=check/qemu")
+	}
+	return args
+}
+
+// arm64Format is the line by which QEMU's package has the kernel run arm64 programs.
+const arm64Format = "/usr/lib/binfmt.d/qemu-aarch64.conf"
+
+// emulateARM64 lets a build run the scripts of arm64 packages. Since Linux 6.7 a user namespace has formats of its own, so the machine gets none.
+func emulateARM64(build *exec.Cmd) error {
+	if _, err := os.Stat(arm64Format); err != nil {
+		return fmt.Errorf("the lab builds its arm64 system with QEMU; install the package qemu-user-static: %w", err)
+	}
+	const script = `mount -t binfmt_misc own /proc/sys/fs/binfmt_misc || { echo "an arm64 system needs Linux 6.7 or later, with binfmt_misc"; exit 1; }
+cat ` + arm64Format + ` >/proc/sys/fs/binfmt_misc/register; exec "$@"`
+	build.Args = slices.Insert(build.Args, slices.Index(build.Args, "mmdebstrap"), "sh", "-ec", script, "sh")
+	same := []syscall.SysProcIDMap{{Size: 1 << 16}}
+	build.SysProcAttr.Cloneflags, build.SysProcAttr.GidMappingsEnableSetgroups = syscall.CLONE_NEWUSER, true
+	build.SysProcAttr.UidMappings, build.SysProcAttr.GidMappings = same, same
+	return nil
 }
 
 // Debian is the release that new twins get, by its number.
@@ -34,9 +56,13 @@ var suites = map[Debian]string{12: "bookworm", 13: "trixie"}
 // IsKnown reports whether the lab can build it.
 func (d Debian) IsKnown() bool { return suites[d] != "" }
 
-// rootFS is the Debian system that twins share as their lowest layer. It is built once.
-func rootFS(ctx context.Context, debian Debian, report func(string), more ...string) (string, error) {
-	args := slices.Concat(bootstrapArgs, more, []string{suites[debian]})
+// rootFS is the Debian system that twins share as their lowest layer. It is built once. With no architecture, it has no kernel.
+func rootFS(ctx context.Context, debian Debian, kernel Arch, report func(string)) (string, error) {
+	args := slices.Clone(bootstrapArgs)
+	if kernel != "" {
+		args = append(args, kernelArgs(kernel)...)
+	}
+	args = append(args, suites[debian])
 	cache := os.Getenv("SLIPWAY_CACHE")
 	if cache == "" {
 		user, err := os.UserCacheDir()
@@ -66,6 +92,11 @@ func rootFS(ctx context.Context, debian Debian, report func(string), more ...str
 		isolated := []string{"--mount", "--pid", "--mount-proc", "--fork", "--kill-child", "mmdebstrap"}
 		build := exec.CommandContext(ctx, "unshare", slices.Concat(isolated, args, []string{partial})...)
 		build.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+		if kernel == ARM64 {
+			if err := emulateARM64(build); err != nil {
+				return err
+			}
+		}
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("mmdebstrap: %w; check that Debian's packages can be fetched\n%s", err, output)
 		}

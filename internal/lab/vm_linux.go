@@ -17,9 +17,19 @@ import (
 type VM struct {
 	// QEMU is the program's path, as the lab's processes have no PATH.
 	QEMU string `json:"qemu"`
+	Arch Arch   `json:"arch"`
 	// Image is a cloud image. Without one, the twin has the lab's Debian.
 	Image string `json:"image,omitempty"`
 }
+
+// Arch is a VM's processor, by the name that Debian and Kubernetes have for it.
+type Arch string
+
+// The processors that the lab has.
+const (
+	AMD64 Arch = "amd64"
+	ARM64 Arch = "arm64"
+)
 
 const (
 	systemDisk, spareDisk = "system.raw", "spare.raw"
@@ -27,15 +37,19 @@ const (
 	diskSize = 40 << 30
 )
 
-func newVM(image string) (VM, error) {
+func newVM(image string, arch Arch) (VM, error) {
 	if runtime.GOARCH != "amd64" {
 		return VM{}, fmt.Errorf("the lab's VMs need an x86-64 machine, and this one is %s; leave --vm out", runtime.GOARCH)
 	}
-	qemu, err := exec.LookPath("qemu-system-x86_64")
-	if err != nil {
-		return VM{}, fmt.Errorf("the lab runs VMs with QEMU; install the package qemu-system-x86: %w", err)
+	program, debianPackage := "qemu-system-x86_64", "qemu-system-x86"
+	if arch == ARM64 {
+		program, debianPackage = "qemu-system-aarch64", "qemu-system-arm"
 	}
-	return VM{QEMU: qemu, Image: image}, nil
+	qemu, err := exec.LookPath(program)
+	if err != nil {
+		return VM{}, fmt.Errorf("the lab runs VMs with QEMU; install the package %s: %w", debianPackage, err)
+	}
+	return VM{QEMU: qemu, Arch: arch, Image: image}, nil
 }
 
 // IsVM reports whether a twin boots its own kernel.
@@ -91,15 +105,21 @@ func hasKVM() bool {
 func (vm VM) commandLine(host Host, kvm bool) []string {
 	// Newer instructions are slow to emulate, but some distributions need them.
 	processor := []string{"-accel", "tcg,thread=multi", "-cpu", "Nehalem"}
-	system := []string{"-kernel", "lower/vmlinuz", "-initrd", "lower/initrd.img", "-append", "root=/dev/vda rw console=ttyS0 quiet"}
-	if vm.Image != "" {
+	console := "ttyS0"
+	switch {
+	case vm.Arch == ARM64:
+		// A Raspberry Pi 4 has this core.
+		processor, console = []string{"-accel", "tcg,thread=multi", "-machine", "virt", "-cpu", "cortex-a72"}, "ttyAMA0"
+	case kvm:
+		processor = []string{"-accel", "kvm", "-cpu", "host"}
+	case vm.Image != "":
 		processor[3] = "max"
+	}
+	system := []string{"-kernel", "lower/vmlinuz", "-initrd", "lower/initrd.img", "-append", "root=/dev/vda rw quiet console=" + console}
+	if vm.Image != "" {
 		system = []string{
 			"-blockdev", "driver=vvfat,node-name=seed,read-only=on,label=cidata,dir=" + seedFolder, "-device", "virtio-blk-pci,drive=seed",
 		}
-	}
-	if kvm {
-		processor = []string{"-accel", "kvm", "-cpu", "host"}
 	}
 	mac := hardwareAddress(host.Address)
 	return slices.Concat([]string{

@@ -6,7 +6,6 @@ import (
 	"debug/elf"
 	"log"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -114,7 +113,7 @@ func (k kit) debianBase() layer {
 	for _, library := range []string{"libdl", "libm", "libpthread", "librt"} {
 		t.takeMatches("lib/*/" + library + ".so.*")
 	}
-	for applet := range strings.FieldsSeq(string(must(exec.Command(filepath.Join(t.debian, "bin/busybox"), "--list").Output()))) {
+	for _, applet := range k.applets {
 		t.link("bin/"+applet, "busybox")
 	}
 	t.file("etc/passwd", []byte("root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"))

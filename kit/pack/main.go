@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -19,18 +20,21 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-const platform = artifact.Platform("linux/" + runtime.GOARCH)
-
 func main() {
 	log.SetFlags(0)
 	if len(os.Args) != 3 {
 		log.Fatal("usage: pack STAGE KIND > BUNDLE")
 	}
 	out := bufio.NewWriter(os.Stdout)
-	k := kit{stage: os.Args[1], bundle: artifact.NewWriter(out)}
+	k := kit{stage: os.Args[1], platform: artifact.Platform("linux/" + runtime.GOARCH), bundle: artifact.NewWriter(out)}
+	k.applets = strings.Fields(string(must(exec.Command(filepath.Join(k.stage, "debian/bin/busybox"), "--list").Output())))
 	components := k.components()
-	if os.Args[2] == "conformance" {
+	switch os.Args[2] {
+	case "conformance":
 		components = append(components, k.conformance())
+	case "arm64":
+		k.stage, k.platform = filepath.Join(k.stage, "arm64"), "linux/arm64"
+		k.addWorkerTo(components)
 	}
 	check(k.bundle.Finish(components))
 	check(out.Flush())
@@ -49,8 +53,11 @@ func must[T any](value T, err error) T {
 }
 
 type kit struct {
-	stage  string
-	bundle *artifact.Writer
+	stage    string
+	platform artifact.Platform
+	// applets are busybox's, which only this machine's own build can list.
+	applets []string
+	bundle  *artifact.Writer
 }
 
 func (k kit) read(part, name string) []byte {
@@ -72,7 +79,7 @@ func (k kit) debianVersion(name string) spec.Version {
 
 func (k kit) programs(part string, names ...string) (files []artifact.File) {
 	for _, name := range names {
-		files = append(files, artifact.File{Name: name, Platform: platform, Blob: must(k.bundle.Add(k.read(part, name)))})
+		files = append(files, artifact.File{Name: name, Platform: k.platform, Blob: must(k.bundle.Add(k.read(part, name)))})
 	}
 	return files
 }
@@ -87,7 +94,7 @@ func (k kit) manifests(part string) (files []artifact.File) {
 
 func (k kit) image(name, reference string, config oci.ImageConfig, layers ...layer) artifact.Image {
 	config.Env = []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
-	system, architecture, _ := strings.Cut(string(platform), "/")
+	system, architecture, _ := strings.Cut(string(k.platform), "/")
 	image := oci.Image{Platform: oci.Platform{OS: system, Architecture: architecture}, Config: config, RootFS: oci.RootFS{Type: "layers"}}
 	manifest := oci.Manifest{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageManifest}
 	for _, layer := range layers {
@@ -96,7 +103,7 @@ func (k kit) image(name, reference string, config oci.ImageConfig, layers ...lay
 	}
 	stored := must(k.bundle.Add(must(json.Marshal(image))))
 	manifest.Config = oci.Descriptor{MediaType: oci.MediaTypeImageConfig, Digest: stored.Digest, Size: stored.Size}
-	return artifact.Image{Name: name, Reference: reference, Platform: platform, Manifest: must(k.bundle.Add(must(json.Marshal(manifest))))}
+	return artifact.Image{Name: name, Reference: reference, Platform: k.platform, Manifest: must(k.bundle.Add(must(json.Marshal(manifest))))}
 }
 
 // layer is a stored layer. diffID is its digest before compression.

@@ -50,6 +50,35 @@ func TestVMWorker(t *testing.T) {
 	})
 }
 
+// The kit has no MetalLB and no Traefik for arm64.
+const vmARM64File = `name: e2e-vm-arm
+hosts:
+  - {name: cp1, address: 10.37.0.11, role: control-plane}
+  - {name: w1, address: 10.37.0.21, role: worker}
+  - {name: pi, address: 10.37.0.22, role: worker, taints: ["slow=yes:NoSchedule"]}
+ingress: {controller: none}
+`
+
+func TestVMARM64Worker(t *testing.T) {
+	emulated(t)
+	s := newSite(t, vmARM64File).up("--vm", "pi", "--arch", "arm64")
+	s.step("a bundle without its programs is refused", func(s site) {
+		s.contains(s.slipway(1, "apply", "--wait", "20m").String(), "linux/arm64")
+		s.sh("cp1", "test ! -e /etc/kubernetes")
+	})
+	defer func(usual string) { bundle = usual }(bundle)
+	bundle = s.tool("../..", "kit/build.sh", "arm64")
+	passed := []string{"pods=passed", "pod-to-pod=passed", "service=passed", "dns=passed", "node-port=passed", "network-policy=passed"}
+	s.step("it joins x86-64 hosts, and verify passes", func(s site) {
+		s.contains(s.slowly("apply"), passed...)
+		s.equal(s.sh("cp1", `kubectl get nodes -o jsonpath='{.items[*].status.nodeInfo.architecture}'`), "amd64 arm64 amd64")
+	})
+	s.step("after a power cut it is ready again with no help", func(s site) {
+		s.cutPower("pi", "cp1")
+		s.contains(s.slowly("verify"), passed...)
+	})
+}
+
 // Every node needs IPVS, so it runs here, where there is no other.
 const vmControlPlaneFile = `name: e2e-vm-plane
 hosts: [{name: cp1, address: 10.32.0.11, role: control-plane}]
