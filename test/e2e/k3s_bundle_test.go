@@ -125,7 +125,7 @@ func (s site) withBundle(change func(kit *artifact.Source, add func([]byte) arti
 		}
 		return kit.Store(blob)
 	}
-	file, err := os.Create(s.folder + "/changed.tar")
+	file, err := os.CreateTemp(s.folder, "changed-*.tar")
 	s.check(err)
 	s.check(errors.Join(artifact.NewWriter(file).Copy(&source), file.Close()))
 	usual := bundle

@@ -7,9 +7,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,6 +17,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/opencontainers/go-digest"
+	"github.com/opencontainers/image-spec/specs-go"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -58,6 +60,29 @@ func (s site) imageOf(reference, name, path string) []byte {
 	return image.Bytes()
 }
 
+// programImage adds to a bundle an image that holds one program, and runs it as user.
+func (s site) programImage(add func([]byte) artifact.Blob, name, reference, user, path string) artifact.Image {
+	built, err := os.ReadFile(path)
+	s.check(err)
+	var layer bytes.Buffer
+	archive := tar.NewWriter(&layer)
+	s.check(archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(built))}))
+	_, err = archive.Write(built)
+	s.check(errors.Join(err, archive.Close()))
+	describe := func(mediaType string, content []byte) oci.Descriptor {
+		blob := add(content)
+		return oci.Descriptor{MediaType: mediaType, Digest: blob.Digest, Size: blob.Size}
+	}
+	files := describe(oci.MediaTypeImageLayer, layer.Bytes())
+	config, err := json.Marshal(oci.Image{Platform: oci.Platform{OS: "linux", Architecture: runtime.GOARCH},
+		Config: oci.ImageConfig{Entrypoint: []string{"/" + name}, User: user}, RootFS: oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{files.Digest}}})
+	s.check(err)
+	manifest, err := json.Marshal(oci.Manifest{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageManifest,
+		Config: describe(oci.MediaTypeImageConfig, config), Layers: []oci.Descriptor{files}})
+	s.check(err)
+	return artifact.Image{Name: name, Reference: reference, Platform: platform, Manifest: add(manifest)}
+}
+
 // withPoolBundle has only what the pool's clusters need, and a stand-in for kube-vip. SLIPWAY_TEST_KUBE_VIP names a real one.
 // It writes kubectl, and gives clusterctl's variables for those images.
 func (s site) withPoolBundle() (variables string) {
@@ -68,17 +93,7 @@ func (s site) withPoolBundle() (variables string) {
 		variables = fmt.Sprintf("ETCD_IMAGE_TAG: %s\nCOREDNS_IMAGE_TAG: v%s\nVIP_IMAGE: %s\n",
 			picker.Component(spec.ComponentEtcd).Version, picker.Component(spec.ComponentCoreDNS).Version,
 			picker.Reference(artifact.Only(spec.ComponentKeepalived)))
-		standIn := artifact.Image{Name: "kube-vip", Reference: kubeVIPImage, Platform: platform}
-		for layout := tar.NewReader(bytes.NewReader(s.imageOf(kubeVIPImage, "kube-vip", cmp.Or(os.Getenv("SLIPWAY_TEST_KUBE_VIP"), s.folder+"/kube-vip")))); ; {
-			if _, err := layout.Next(); errors.Is(err, io.EOF) {
-				break
-			}
-			content, err := io.ReadAll(layout)
-			s.check(err)
-			if blob := add(content); bytes.Contains(content, []byte(oci.MediaTypeImageConfig)) && bytes.HasPrefix(content, []byte("{")) {
-				standIn.Manifest = blob
-			}
-		}
+		standIn := s.programImage(add, "kube-vip", kubeVIPImage, "", cmp.Or(os.Getenv("SLIPWAY_TEST_KUBE_VIP"), s.folder+"/kube-vip"))
 		unused := []spec.Component{spec.ComponentMetalLB, spec.ComponentTraefik, spec.ComponentGatewayAPI, spec.ComponentMetricsServer, spec.ComponentLocalPath}
 		kept := slices.DeleteFunc(slices.Clone(kit.Components), func(c artifact.Component) bool { return slices.Contains(unused, c.Name) })
 		return append(kept, artifact.Component{Name: artifact.Workloads, Images: []artifact.Image{standIn}})
@@ -92,7 +107,6 @@ var (
 )
 
 // writeClusterAPI builds upstream's providers and clusterctl, as a repository for that. It gives the list of providers for its configuration.
-// No registry has cert-manager's programs, so the webhooks' certificates are made here.
 func (s site) writeClusterAPI() (providers string) {
 	source, version := s.capiSource()
 	// go build does not link a program again that is up to date.
@@ -117,15 +131,23 @@ func (s site) writeClusterAPI() (providers string) {
 		s.check(err)
 		text, err := objects.AsYaml()
 		s.check(err)
-		chain, key, err := cert.GenerateSelfSignedCertKey(fmt.Sprintf("%[1]s-webhook-service.%[1]s-system.svc", provider.prefix), nil, nil)
-		s.check(err)
-		encode := base64.StdEncoding.EncodeToString
 		components := strings.ReplaceAll(managerImage.ReplaceAllString(string(text), "image: "+reference), "imagePullPolicy: Always", "imagePullPolicy: Never")
-		components = webhookPlace.ReplaceAllString(components, "clientConfig:\n${1}caBundle: "+encode(chain)+"\n${1}service:")
-		s.write(folder+"/components.yaml", components+fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {name: %[1]s-webhook-service-cert, "+
-			"namespace: %[1]s-system}\ndata: {tls.crt: %s, tls.key: %s}\n", provider.prefix, encode(chain), encode(key)))
+		if !s.hasCertManager() {
+			components = s.withOwnCertificate(components, provider.prefix)
+		}
+		s.write(folder+"/components.yaml", components)
 		s.write(folder+"/metadata.yaml", string(metadata))
 		providers += fmt.Sprintf("  - {name: %s, type: %s, url: %s/%s/components.yaml}\n", provider.name, provider.kind, s.folder, folder)
 	}
 	return providers
+}
+
+// withOwnCertificate does cert-manager's work for a provider's webhooks.
+func (s site) withOwnCertificate(components, prefix string) string {
+	chain, key, err := cert.GenerateSelfSignedCertKey(fmt.Sprintf("%[1]s-webhook-service.%[1]s-system.svc", prefix), nil, nil)
+	s.check(err)
+	encode := base64.StdEncoding.EncodeToString
+	return webhookPlace.ReplaceAllString(components, "clientConfig:\n${1}caBundle: "+encode(chain)+"\n${1}service:") +
+		fmt.Sprintf("---\napiVersion: v1\nkind: Secret\nmetadata: {name: %[1]s-webhook-service-cert, namespace: %[1]s-system}\n"+
+			"data: {tls.crt: %s, tls.key: %s}\n", prefix, encode(chain), encode(key))
 }

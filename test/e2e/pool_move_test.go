@@ -24,7 +24,7 @@ done >/run/answers 2>&1'`
 // TestClusterAPIRestoreAndMove puts the management cluster back to before a host was claimed, and then moves it into the cluster that it has made.
 func TestClusterAPIRestoreAndMove(t *testing.T) {
 	long(t)
-	s := newPoolSite(t, "e2e-move", movingHosts)
+	s := newPoolSite(t, "e2e-move", movingHosts, "")
 	s.Cleanup(func() {
 		if !t.Failed() {
 			return

@@ -110,9 +110,15 @@ const healthCheck = `{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachineHealthC
 	`checks: {unhealthyNodeConditions: [{type: Ready, status: Unknown, timeoutSeconds: 20}]}}}`
 
 // newPoolSite has the management cluster's file, and all that clusterctl needs. Its lab is up.
-func newPoolSite(t *testing.T, name, hosts string) site {
+// With no folder of cert-manager's programs, the test stands in for it.
+func newPoolSite(t *testing.T, name, hosts, certManager string) site {
 	s := newSite(t, "name: "+name+"\n"+managementHost+hosts)
-	s.write("management.yaml", "apiVersion: slipway/v1\nkind: Cluster\nname: management\n"+managementHost)
+	management := "apiVersion: slipway/v1\nkind: Cluster\nname: management\n" + managementHost
+	if certManager != "" {
+		s.withCertManager(certManager)
+		management += certManagerAddon
+	}
+	s.write("management.yaml", management)
 	s.writeProvider(true)
 	s.write("clusterctl.yaml", s.withPoolBundle()+"CLUSTERCTL_DISABLE_VERSIONCHECK: \"true\"\nproviders:\n"+s.writeClusterAPI()+
 		fmt.Sprintf("  - {name: slipway, type: InfrastructureProvider, url: %s/%s/infrastructure-components.yaml}\n", s.folder, providerFolder))
@@ -133,10 +139,11 @@ func (s site) installProviders(kubeconfig, host string) {
 	s.Helper()
 	s.expect(0, s.onLAN("sh", "-ec", `for image in */v*/manager-image.tar; do ssh "$0" sudo -i ctr --namespace k8s.io images import - <$image; done`, host),
 		nil)
-	kinds := decode[struct{ Dir string }](s,
-		s.tool(s.folder, "go", "mod", "download", "-json", "github.com/cert-manager/cert-manager@v1.21.3")).Dir + "/deploy/crds/"
-	s.kubectlWith(kubeconfig, "apply", "--filename="+kinds+"cert-manager.io_issuers.yaml", "--filename="+kinds+"cert-manager.io_certificates.yaml")
-	s.kubectlWith(kubeconfig, "wait", "--for=condition=Established", "crd", "--all")
+	if !s.hasCertManager() {
+		kinds := s.certManagerSource("v1.21.3") + "/deploy/crds/"
+		s.kubectlWith(kubeconfig, "apply", "--filename="+kinds+"cert-manager.io_issuers.yaml", "--filename="+kinds+"cert-manager.io_certificates.yaml")
+		s.kubectlWith(kubeconfig, "wait", "--for=condition=Established", "crd", "--all")
+	}
 	s.clusterctl("KUBECONFIG="+kubeconfig, "init", "--infrastructure", "slipway", "--wait-providers")
 }
 
@@ -150,7 +157,7 @@ func (s site) startManagement() {
 // TestClusterAPI has upstream's controllers make clusters from lab hosts.
 func TestClusterAPI(t *testing.T) {
 	long(t)
-	s, all := newPoolSite(t, "e2e-pool", poolHosts), strings.Fields("a b c d e f spare")
+	s, all := newPoolSite(t, "e2e-pool", poolHosts, ""), strings.Fields("a b c d e f spare")
 
 	s.step("clusterctl installs the provider", func(s site) {
 		s.startManagement()
