@@ -59,8 +59,9 @@ e2e-vm: lab-tools
 
 # It goes on from the parts that this build has passed. Its last line is the count.
 conformance: lab-tools
-	@bundle=$$(kit/build.sh conformance) && SLIPWAY_TEST_BUNDLE=$$bundle CGO_ENABLED=0 go test -tags e2e -count=1 -v ./test/e2e -run '^TestConformance$$' -timeout 300m | \
-		awk '{print; fflush()} /^ *passed=/ {count = $$1 " " $$2 " " $$3} /^ok/ {ok = 1} END {print count; exit !ok}'
+	@bundle=$$(kit/build.sh conformance) && log=$$(mktemp) && trap 'rm "$$log"' EXIT && \
+		SLIPWAY_TEST_BUNDLE=$$bundle CGO_ENABLED=0 go test -tags e2e -count=1 -v ./test/e2e -run '^TestConformance$$' -timeout 300m | tee "$$log" && \
+		grep -Eo 'passed=[0-9]+ failed=.*' "$$log" && grep -q '^ok' "$$log"
 
 # This builds a cluster on the hosts of CLUSTER, reboots them, and resets them.
 e2e-own:
