@@ -20,7 +20,9 @@ var bootstrapArgs = []string{
 
 // kernelArgs add what a VM needs to boot and to find its network.
 func kernelArgs(arch Arch) []string {
-	args := []string{"--include=linux-image-cloud-" + string(arch) + ",udev,e2fsprogs,zstd", `--customize-hook=systemctl --root="$1" enable systemd-networkd.service`}
+	args := []string{
+		"--include=linux-image-cloud-" + string(arch) + ",udev,e2fsprogs,zstd", `--customize-hook=systemctl --root="$1" enable systemd-networkd.service`,
+	}
 	if arch == ARM64 {
 		// Its check looks for the emulator among the machine's own.
 		return append(args, "--architectures=arm64", "--skip=check/qemu")

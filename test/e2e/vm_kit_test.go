@@ -60,7 +60,7 @@ func (s site) slowly(command string) string {
 }
 
 // cutPower returns once the node is ready again, after a boot of its own.
-func (s site) cutPower(vm, controlPlane string) {
+func (s site) cutPower(vm string) {
 	s.Helper()
 	const bootID = "cat /proc/sys/kernel/random/boot_id"
 	before := s.sh(vm, bootID)
@@ -71,7 +71,7 @@ func (s site) cutPower(vm, controlPlane string) {
 	if after == before {
 		s.Fatal("the twin has not booted again")
 	}
-	s.awaitOn(controlPlane, `kubectl get node `+vm+` -o jsonpath='{.status.nodeInfo.bootID} {.status.conditions[?(@.type=="Ready")].status}' |
+	s.awaitOn("cp1", `kubectl get node `+vm+` -o jsonpath='{.status.nodeInfo.bootID} {.status.conditions[?(@.type=="Ready")].status}' |
 		grep -x '`+after+` True'`)
 }
 

@@ -43,7 +43,7 @@ func TestVMWorker(t *testing.T) {
 		s.equal(s.sh("vm", kernelState), prepared)
 	})
 	s.step("after a power cut it is ready again with no help", func(s site) {
-		s.cutPower("vm", "cp1")
+		s.cutPower("vm")
 		s.equal(s.sh("vm", kernelState), prepared)
 		s.equal(s.slowly("verify"), allPassed)
 		s.slipway(0, "plan", "--exit-code", "--wait", "20m")
@@ -74,7 +74,7 @@ func TestVMARM64Worker(t *testing.T) {
 		s.equal(s.sh("cp1", `kubectl get nodes -o jsonpath='{.items[*].status.nodeInfo.architecture}'`), "amd64 arm64 amd64")
 	})
 	s.step("after a power cut it is ready again with no help", func(s site) {
-		s.cutPower("pi", "cp1")
+		s.cutPower("pi")
 		s.contains(s.slowly("verify"), passed...)
 	})
 }

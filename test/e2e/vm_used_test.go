@@ -47,7 +47,7 @@ func TestVMWithDockerAndUFW(t *testing.T) {
 		s.equal(s.scan("vm", "10.34.0.21", "cp1"), "lan=22,8080 pod=8080,10250")
 	})
 	s.sideStep("both come back after a power cut", func(s site) {
-		s.cutPower("vm", "cp1")
+		s.cutPower("vm")
 		serves(s)
 		s.equal(s.slowly("verify"), passedWithNoPool)
 	})
@@ -84,7 +84,7 @@ func TestVMWithSELinuxAndFirewalld(t *testing.T) {
 	})
 	s.sideStep("a scan finds only the documented ports", func(s site) { s.equal(s.scan("vm", "10.34.0.21", "cp1"), "lan=22 pod=10250") })
 	s.step("after a power cut it is ready again with no help", func(s site) {
-		s.cutPower("vm", "cp1")
+		s.cutPower("vm")
 		s.equal(s.slowly("verify"), passedWithNoPool)
 		s.equal(s.sh("vm", state), kept+" vxlan:unmanaged")
 		s.slipway(0, "plan", "--exit-code", "--wait", "20m")
