@@ -31,3 +31,5 @@ if [ ! -e "$system/root.tar" ]; then
   mv "$system/partial.tar" "$system/root.tar"
 fi
 ln -s "$system" "$stage/test-debian"
+shell=$(./deb.sh bash-static)
+ln -s "$shell" "$stage/test-shell"

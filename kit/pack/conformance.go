@@ -41,6 +41,9 @@ func (k kit) conformance() artifact.Component {
 	program := func(part, name, path string) layer { return k.single(path, k.read(part, name)) }
 	upstream := func(name, path string) layer { return program("test-images", name, path) }
 
+	// Debian's busybox drops variables with names such as data-1, which the suite expects a shell to pass on.
+	shell := program("test-shell", "bin/bash-static", "/bin/sh")
+
 	t := k.newTree()
 	t.file("agnhost", k.read("test-programs", "agnhost"))
 	t.link("agnhost-2", "agnhost")
@@ -69,7 +72,7 @@ func (k kit) conformance() artifact.Component {
 	}
 	recipes := map[string]recipe{
 		"agnhost":         enters("/agnhost", "pause", debian, agnhost),
-		"busybox":         runs("sh", busybox),
+		"busybox":         runs("sh", busybox, shell),
 		"etcd":            runs("etcd", busybox, program("etcd", "server", "/usr/local/bin/etcd")),
 		"jessie-dnsutils": runs("bash", debian),
 		"kitten":          picture("kitten"),

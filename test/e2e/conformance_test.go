@@ -29,8 +29,9 @@ hosts:
 loadBalancer: {pools: [{name: lan, addresses: [10.35.0.100-10.35.0.103]}]}
 `
 
-// A part is what a run that is stopped has to do again. Serial tests run alone, so theirs are smaller.
-const partSize, serialPartSize = 80, 12
+// A part is what a run that is stopped has to do again. Each waits for its longest test, which may take five minutes.
+// Serial tests run alone, so their parts are smaller.
+const partSize, serialPartSize = 200, 15
 
 // specReport is Ginkgo's account of one test.
 type specReport struct {
