@@ -22,6 +22,8 @@ type Cluster struct {
 	NodeBits  int
 	ProxyMode spec.ProxyMode
 	StrictARP bool
+	// LocalProxy is true where kube-proxy reaches the API through a proxy on its own node.
+	LocalProxy bool
 	// Served is the API server's certificate.
 	Served Certificate
 	// Ranges are those that pod networks are set up with.

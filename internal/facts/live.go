@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -148,7 +149,18 @@ func (s *survey) readProxy(ctx context.Context) error {
 		err = yaml.Unmarshal([]byte(settings.Data["config.conf"]), &config)
 	}
 	s.ProxyMode, s.StrictARP = config.Mode, config.IPVS.StrictARP
+	s.LocalProxy = LoopbackServer(settings.Data["kubeconfig.conf"]) != ""
 	return err
+}
+
+var loopbackServer = regexp.MustCompile(`(?m)^ *server: "?https://((?:127\.[\d.]+|localhost|\[::1\]):\d+)"?$`)
+
+// LoopbackServer is the host and port of a kubeconfig's server, if that is on the machine that reads it.
+func LoopbackServer(kubeconfig string) string {
+	if match := loopbackServer.FindStringSubmatch(kubeconfig); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 func (s *survey) readRanges(ctx context.Context, finders []RangeFinder) error {

@@ -199,3 +199,11 @@ func BenchmarkDoctor(b *testing.B) {
 		})
 	}
 }
+
+func TestAProxyOnEachNodeNeedsNoEndpoint(t *testing.T) {
+	s := liveSite(4, 2)
+	s.Live.Endpoint.Host, s.Live.LocalProxy = "172.16.0.1", true
+	if findings := OnSite(s).Findings; len(findings) > 0 {
+		t.Errorf("a cluster that Kubespray made has %v", findings)
+	}
+}

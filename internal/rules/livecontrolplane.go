@@ -19,7 +19,7 @@ func controlPlaneShape(s Site) Findings {
 	findings := slices.Concat(evenMembers(place{subject: "etcd"}, cmp.Or(len(s.Live.Etcd), len(s.Live.Component("etcd")))),
 		runningVersion(place{subject: "the API server"}, s.Live.Version, s.Now))
 	for _, pod := range servers {
-		if len(servers) > 1 && facts.Flag(pod, "advertise-address") == s.Live.Endpoint.Host && s.Live.Endpoint.Host != "" {
+		if len(servers) > 1 && !s.Live.LocalProxy && facts.Flag(pod, "advertise-address") == s.Live.Endpoint.Host && s.Live.Endpoint.Host != "" {
 			findings = append(findings, place{subject: "the API's endpoint"}.finding(Error, "endpoint-required",
 				fmt.Sprintf("There are %d API servers, and the endpoint %s is the own address of %s, so the cluster fails with that host.",
 					len(servers), s.Live.Endpoint.Host, pod.Spec.NodeName),

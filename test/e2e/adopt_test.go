@@ -16,6 +16,8 @@ hosts:
   - {name: w1, address: 10.6.0.21, role: worker}
 `
 
+var adoptConfig = strings.Replace(plainConfig, "networking: {podSubnet: 10.50.0.0/16}", "clusterName: e2e-adopt\nnetworking: {podSubnet: 10.244.0.0/16}", 1)
+
 const secondWorker = "  - {name: w2, address: 10.6.0.22, role: worker}\n"
 
 // asPackage puts the programs and the kubelet's unit where upstream's packages have them, and has dpkg own and hold them.
@@ -67,18 +69,17 @@ func (s site) adopts(file string, hosts ...string) {
 	s.slipway(0, "plan", "--exit-code")
 }
 
-// TestAdoption takes over a cluster that plain kubeadm made from packages, and then one laid out as Kubespray's are.
+// TestAdoption takes over a cluster that plain kubeadm made from packages.
 func TestAdoption(t *testing.T) {
 	long(t)
 	s := newSite(t, adoptFile+secondWorker).up()
-	config := strings.Replace(plainConfig, "networking: {podSubnet: 10.50.0.0/16}", "clusterName: e2e-adopt\nnetworking: {podSubnet: 10.244.0.0/16}", 1)
 	s.step("plain kubeadm makes a cluster", func(s site) {
 		s.edit("cluster.yaml", secondWorker, "")
 		s.slipway(0, "apply")
 		for _, host := range []string{"w1", "cp1"} {
 			s.sh(host, forget+"\n"+asPackage)
 		}
-		s.byHand(config, "w1")
+		s.byHand(adoptConfig, "w1")
 		s.sh("cp1", s.flannelByHand())
 		s.refused("leftover-cluster", "apply")
 	})
@@ -106,56 +107,4 @@ func TestAdoption(t *testing.T) {
 			"/usr/local/bin/kubeadm\n/usr/local/bin/kubelet\nv1.34.3 v1.34.3 v1.34.3")
 		s.slipway(0, "plan", "--exit-code")
 	})
-	s.step("Kubespray's layout is adopted from its inventory", func(s site) { adoptsKubespray(s, config) })
-}
-
-// kubesprayEtcd has etcd under systemd with keys of its own, and kubeadm's keys in /etc/kubernetes/ssl.
-const kubesprayEtcd = `kubeadm init phase certs etcd-ca --cert-dir /root/keys >/dev/null 2>&1; ` +
-	`kubeadm init phase certs etcd-server --cert-dir /root/keys >/dev/null 2>&1
-mkdir -p /etc/ssl/etcd /etc/kubernetes/ssl; mv /root/keys/etcd /etc/ssl/etcd/ssl; rm -rf /etc/kubernetes/pki; ln -s /etc/kubernetes/ssl /etc/kubernetes/pki
-cat >/etc/etcd.env <<END
-ETCD_DATA_DIR=/var/lib/etcd
-ETCD_LISTEN_CLIENT_URLS=https://10.6.0.11:2379
-ETCD_ADVERTISE_CLIENT_URLS=https://10.6.0.11:2379
-ETCD_CLIENT_CERT_AUTH=true
-ETCD_TRUSTED_CA_FILE=/etc/ssl/etcd/ssl/ca.crt
-ETCD_CERT_FILE=/etc/ssl/etcd/ssl/server.crt
-ETCD_KEY_FILE=/etc/ssl/etcd/ssl/server.key
-END
-printf '[Service]\nType=notify\nEnvironmentFile=/etc/etcd.env\nExecStart=/usr/local/bin/etcd\n' >/etc/systemd/system/etcd.service; ` +
-	`systemctl daemon-reload; systemctl start etcd`
-
-const inventory = `[kube_control_plane]
-cp1 ansible_host=10.6.0.11
-[etcd:children]
-kube_control_plane
-[kube_node]
-w2 ansible_host=10.6.0.22
-[all:vars]
-kube_network_plugin=flannel
-kube_proxy_mode=iptables
-kube_pods_subnet=10.244.0.0/16
-kube_service_addresses=10.96.0.0/12
-`
-
-func adoptsKubespray(s site, config string) {
-	s.lab("stop", "w1")
-	s.sh("w2", forget)
-	s.sh("cp1", "cp /proc/$(pgrep -x etcd)/exe /usr/local/bin/etcd; "+forget+"; rm -rf /usr/local/lib/slipway\n"+kubesprayEtcd)
-	for _, host := range []string{"cp1", "w2"} {
-		s.sh(host, "mkdir -p /etc/kubernetes/kubelet.conf.d")
-	}
-	s.byHand(strings.Replace(config, `etcd: {local: {imageTag: "$(tag etcd)"}}`, "certificatesDir: /etc/kubernetes/ssl\ncontrolPlaneEndpoint: 10.6.0.11:6443\n"+
-		"etcd: {external: {endpoints: ['https://10.6.0.11:2379'], "+
-		"caFile: /etc/ssl/etcd/ssl/ca.crt, certFile: /etc/ssl/etcd/ssl/server.crt, keyFile: /etc/ssl/etcd/ssl/server.key}}", 1))
-	s.sh("w2", "mkdir -p /etc/kubernetes/pki; ln -s pki /etc/kubernetes/ssl")
-	s.sh("w2", s.sh("cp1", "kubeadm token create --print-join-command")+" --ignore-preflight-errors=SystemVerification,ImagePull >/dev/null")
-	s.sh("cp1", s.flannelByHand())
-	s.write("e2e-adopt/inventory.ini", inventory)
-	s.adopts(s.slipway(0, "import", "kubespray", "e2e-adopt").stdout, "cp1", "w2")
-	s.slipway(0, "doctor")
-	if saved := s.slipway(0, "backup", "adopted.backup").stdout; strings.Contains(saved, "no quorum") {
-		s.Fatal(saved)
-	}
-	s.sh("cp1", "systemctl is-active etcd; test ! -e /etc/kubernetes/manifests/etcd.yaml")
 }

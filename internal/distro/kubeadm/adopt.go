@@ -154,7 +154,7 @@ func (Distribution) JoinObstacle(ctx context.Context, api *kube.Reader, cluster 
 		return "", nil
 	}
 	kubeconfig, err := stored(ctx, api, "kube-proxy", "kubeconfig.conf")
-	if server := serverLine.FindString(kubeconfig); strings.Contains(server, "//127.0.0.1") || strings.Contains(server, "//localhost") {
+	if facts.LoopbackServer(kubeconfig) != "" {
 		return "kube-proxy reaches the API through a proxy that Kubespray put on each node, and a new node has none", err
 	}
 	return "", err

@@ -17,6 +17,7 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/distro"
+	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -58,12 +59,21 @@ func (i *installer) storeConfig(n model.Node, held distro.Membership, source dis
 		if _, err := run(ctx, machine, config, "", "init", "phase", "upload-config", "all"); err != nil || !proxy {
 			return err
 		}
+		_, api := source()
+		if i.mayKeepLocalProxy() {
+			kubeconfig, err := stored(ctx, api.Reader, "kube-proxy", "kubeconfig.conf")
+			if err != nil {
+				return err
+			}
+			if config, err = i.proxyConfig(ctx, n, facts.LoopbackServer(kubeconfig)); err != nil {
+				return err
+			}
+		}
 		// The phase itself would also move kube-proxy to a version that the API servers may not have yet.
 		objects, err := run(ctx, machine, config, "", "init", "phase", "addon", "kube-proxy", "--print-manifest")
 		if err != nil {
 			return err
 		}
-		_, api := source()
 		if err := i.announce(ctx, api); err != nil {
 			return err
 		}
@@ -161,7 +171,20 @@ func (i *installer) reconfigure(n model.Node, held distro.Membership, first bool
 		}
 		config.Timeouts = scaledTimeouts(ctx)
 		config.Timeouts.UpgradeManifests = await.Scaled(ctx, wait).String()
-		return upgrade(ctx, machine, config, args...)
+		if !upgrades {
+			return upgrade(ctx, machine, config, args...)
+		}
+		local, err := i.localProxyOn(ctx, machine)
+		if err != nil {
+			return err
+		}
+		if local != "" {
+			options.SkipPhases = append(options.SkipPhases, "addon/kube-proxy")
+		}
+		if err := upgrade(ctx, machine, config, args...); err != nil || local == "" {
+			return err
+		}
+		return i.upgradeProxy(ctx, machine, n, local)
 	})
 }
 
