@@ -70,7 +70,8 @@ func TestCertManager(t *testing.T) {
 		if err == nil {
 			s.Fatal("the Cluster was accepted")
 		}
-		s.contains(output, `admission webhook "validation.cluster.cluster.x-k8s.io" denied`)
+		// The schema takes any text there, so these are the webhook's words.
+		s.contains(output, "invalid CIDR address: wrong")
 	})
 	s.step("they admit a cluster, which comes up", func(s site) {
 		s.enrol("type=controlplane", "a")
