@@ -75,7 +75,7 @@ func TestCertManager(t *testing.T) {
 	})
 	s.step("they admit a cluster, which comes up", func(s site) {
 		s.enrol("type=controlplane", "a")
-		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100",
+		s.submit(s.clusterctl("CONTROL_PLANE_ENDPOINT_IP=10.9.1.100 VIP_IMAGE="+kubeVIPImage,
 			strings.Fields("generate cluster one --flavor bundle --kubernetes-version v1.34.3 --control-plane-machine-count 1 --worker-machine-count 0")...))
 		s.managing("wait cluster/one --for=condition=ControlPlaneInitialized --timeout=10m")
 		s.connect("one")
