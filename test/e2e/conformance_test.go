@@ -30,14 +30,12 @@ loadBalancer: {pools: [{name: lan, addresses: [10.35.0.100-10.35.0.103]}]}
 `
 
 // A part is what a run that is stopped has to do again. Each waits for its longest test, which may take five minutes.
-// Serial tests run alone, so their parts are smaller.
-const partSize, serialPartSize = 200, 15
+const partSize = 200
 
 // specReport is Ginkgo's account of one test.
 type specReport struct {
 	ContainerHierarchyTexts           []string
 	LeafNodeType, LeafNodeText, State string
-	IsSerial                          bool
 	Failure                           struct{ Message string }
 }
 
@@ -85,9 +83,7 @@ func TestConformance(t *testing.T) {
 			s.expect(0, s.onLAN("sh", "-c", `ssh "$0" sudo -i ctr --namespace k8s.io images import --local - <images.tar`, host), nil)
 		}
 	}
-	parallel := slices.DeleteFunc(slices.Clone(left), func(r specReport) bool { return r.IsSerial })
-	serial := slices.DeleteFunc(left, func(r specReport) bool { return !r.IsSerial })
-	for _, part := range slices.AppendSeq(slices.Collect(slices.Chunk(parallel, partSize)), slices.Chunk(serial, serialPartSize)) {
+	for part := range slices.Chunk(left, partSize) {
 		s.runPart(part, filepath.Join(reports, time.Now().UTC().Format("20060102T150405")))
 	}
 	s.count(all, s.triesIn(reports))
