@@ -120,12 +120,22 @@ func UsingClaim(claim string) Excuse {
 
 // AwaitWorkloads returns once every workload among the items is done. Its error names one that is not, and says why.
 func (r *Reader) AwaitWorkloads(ctx context.Context, timeout time.Duration, items []*unstructured.Unstructured, excused ...Excuse) error {
+	return r.awaitWorkloads(ctx, timeout, items, watched{excused: excused})
+}
+
+// AwaitSteadyWorkloads is AwaitWorkloads that does not take the moment between two crashes for a start.
+func (r *Reader) AwaitSteadyWorkloads(ctx context.Context, timeout time.Duration, items []*unstructured.Unstructured, excused ...Excuse) error {
+	return r.awaitWorkloads(ctx, timeout, items, watched{excused: excused, steadyAge: await.Scaled(ctx, steadyAge)})
+}
+
+func (r *Reader) awaitWorkloads(ctx context.Context, timeout time.Duration, items []*unstructured.Unstructured, each watched) error {
 	var waiting []*watched
 	for _, item := range items {
 		blank, _ := scheme.Scheme.New(item.GroupVersionKind()) // nil for a custom resource
 		if object, ok := blank.(client.Object); ok {
 			if _, isWorkload := ProgressOf(object); isWorkload {
-				waiting = append(waiting, &watched{item: item, blank: object, excused: excused})
+				each.item, each.blank = item, object
+				waiting = append(waiting, new(each))
 			}
 		}
 	}
@@ -162,6 +172,9 @@ type watched struct {
 	item    *unstructured.Unstructured
 	blank   client.Object
 	excused []Excuse
+	// steadyAge is zero where a pod that is ready is enough.
+	steadyAge time.Duration
+	doneSince time.Time
 	// pod is the newest of its pods that is not ready.
 	pod        *corev1.Pod
 	reason     error
@@ -197,20 +210,22 @@ func (r *Reader) signalDone(ctx context.Context, w *watched, wake chan<- struct{
 // look reports whether the workload is done.
 func (w *watched) look(ctx context.Context, r *Reader) bool {
 	live, _ := w.blank.DeepCopyObject().(client.Object)
-	if w.reason = r.Get(ctx, w.key(), live); w.reason != nil {
+	if err := r.Get(ctx, w.key(), live); err != nil {
+		w.reason = err
 		// A Job with a time to live is deleted once it has ended.
-		return apierrors.IsNotFound(w.reason) && w.item.GetKind() == "Job"
+		return apierrors.IsNotFound(err) && w.item.GetKind() == "Job"
 	}
 	progress, _ := ProgressOf(live)
 	if progress.Done {
-		return true
+		return w.isSteady(ctx, r, live, progress)
 	}
 	reason := cmp.Or(progress.failure, fmt.Sprintf("%d of %d pods are ready", progress.Ready, progress.Wanted))
 	w.hopeless = progress.failure != ""
-	awaited, done := w.awaited(live, progress, r.unready(ctx, live, progress.selector))
+	awaited, done := w.awaited(live, progress, slices.DeleteFunc(r.podsOf(ctx, live, progress.selector), isUp))
 	if done && !progress.unobserved {
-		return true
+		return w.isSteady(ctx, r, live, progress)
 	}
+	w.doneSince = time.Time{}
 	if awaited = slices.DeleteFunc(awaited, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }); len(awaited) > 0 {
 		pod := new(slices.MaxFunc(awaited, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
 		trouble := TroubleOf(pod)
@@ -246,13 +261,15 @@ func (w *watched) awaited(workload client.Object, progress Progress, unready []c
 	return awaited, excused > 0 && len(awaited) == 0 && (ordered || int(progress.Ready)+excused >= int(progress.Wanted))
 }
 
-// unready has none when the API does not answer.
-func (r *Reader) unready(ctx context.Context, workload client.Object, selector *metav1.LabelSelector) []corev1.Pod {
+func isUp(pod corev1.Pod) bool { return PodReady(&pod) || pod.Status.Phase == corev1.PodSucceeded }
+
+// podsOf has none when the API does not answer.
+func (r *Reader) podsOf(ctx context.Context, workload client.Object, selector *metav1.LabelSelector) []corev1.Pod {
 	if pod, ok := workload.(*corev1.Pod); ok {
 		return []corev1.Pod{*pod}
 	}
 	pods, _ := r.selected(ctx, workload.GetNamespace(), selector)
-	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return PodReady(&pod) || pod.Status.Phase == corev1.PodSucceeded })
+	return pods
 }
 
 func (r *Reader) selected(ctx context.Context, namespace string, selector *metav1.LabelSelector) ([]corev1.Pod, error) {

@@ -118,6 +118,8 @@ func (e Excused) excuses() (excuses []kube.Excuse) {
 type StageReady struct {
 	Stage   addon.Stage
 	Excused Excused
+	// Steady is for workloads that the run's last wait does not look at again.
+	Steady bool
 }
 
 // Await implements Condition.
@@ -129,8 +131,12 @@ func (c StageReady) Await(ctx context.Context, env Env) (err error) {
 			return err
 		})
 	}
+	awaitWorkloads := env.API().AwaitWorkloads
+	if c.Steady {
+		awaitWorkloads = env.API().AwaitSteadyWorkloads
+	}
 	if err == nil {
-		err = env.API().AwaitWorkloads(ctx, env.Wait, append(made, c.Stage.Items...), c.Excused.excuses()...)
+		err = awaitWorkloads(ctx, env.Wait, append(made, c.Stage.Items...), c.Excused.excuses()...)
 	}
 	if err != nil || c.Stage.Ready == nil {
 		return err
@@ -158,7 +164,7 @@ type WorkloadsReady struct {
 func (c WorkloadsReady) Await(ctx context.Context, env Env) error {
 	excuses := c.Excused.excuses()
 	// With a pod excused, a DaemonSet's counts do not show whether the other nodes have their new pod.
-	if err := env.API().AwaitWorkloads(ctx, env.Wait, c.Items, excuses...); err != nil || len(excuses) == 0 {
+	if err := env.API().AwaitSteadyWorkloads(ctx, env.Wait, c.Items, excuses...); err != nil || len(excuses) == 0 {
 		return err
 	}
 	return kube.Rollouts{Items: c.Items, Down: c.Excused.Down, Wait: env.Wait}.Await(ctx, env.API())

@@ -73,8 +73,8 @@ func startOnPodNetwork(now state.Cluster, want desired.Cluster, withManifests bo
 			op.AllAtOnce(want.OnTop, func(part addon.Addon) op.Phase { return installAddon(now, want, part, workloadNodesReady) }),
 		),
 		op.OneByOne(want.Releases, func(release chart.Release) op.Phase {
-			install := chart.Install{Release: release, Wait: want.Wait}
-			return applyStage(addon.Stage{Title: "Install the chart " + release.Name, Task: install, Made: release.Workloads}, excusedEarly(now, want))
+			return op.InCluster("Install the chart "+release.Name, chart.Install{Release: release, Wait: want.Wait}).
+				Until(op.StageReady{Stage: addon.Stage{Made: release.Workloads}, Excused: excusedEarly(now, want), Steady: true})
 		}),
 	)
 	manifests := op.If(withManifests, applyManifests(want))

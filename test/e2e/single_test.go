@@ -35,6 +35,7 @@ spec:
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
 `
 
+// It runs long enough to be called ready each time.
 const crashingApp = `apiVersion: apps/v1
 kind: Deployment
 metadata: {name: crashing, namespace: tools}
@@ -46,7 +47,7 @@ spec:
       containers:
         - name: main
           image: busybox:1.35.0
-          command: [sh, -c, 'echo "the database refused $WORD"; exit 7']
+          command: [sh, -c, 'echo "the database refused $WORD"; sleep 1; exit 7']
           env: [{name: WORD, valueFrom: {secretKeyRef: {name: word, key: word}}}]
 `
 
