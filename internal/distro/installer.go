@@ -72,6 +72,8 @@ type Update struct {
 	StoreConfig ClusterTask
 	// Reconfigure restarts the components whose settings change. Without it, they come with the node's Service.
 	Reconfigure node.Task
+	// UpgradeProxy runs on the last host of an upgrade, where Reconfigure leaves kube-proxy alone.
+	UpgradeProxy ClusterTask
 	// RecordConfig notes on the host that it has the settings.
 	RecordConfig node.Task
 }

@@ -170,6 +170,23 @@ func TestApplyRefuses(t *testing.T) {
 	}.check(t, Apply)
 }
 
+func TestKubeProxyOfAnAdoptedClusterFollowsTheLastAPIServer(t *testing.T) {
+	upgrade := func(f *fixture) {
+		f.file.ControlPlane.Endpoint.Host = "10.0.0.11"
+		for _, h := range f.now.ControlPlane() {
+			h.Membership.Record.Settings = "# adopted\n" + strings.ReplaceAll(h.Membership.Record.Settings, "10.0.0.10", "10.0.0.11")
+		}
+		f.now = f.now.WithSettings(f.want().Distribution, "")
+		f.version.Minor++
+		f.file.Kubernetes.Version = f.version
+	}
+	expectations{
+		"!cp1: Upgrade kube-proxy|!cp2: Upgrade kube-proxy|cp3: Update the control plane|cp3: Upgrade kube-proxy|cp3: Record": upgrade,
+		"cp2: Update the control plane|!Upgrade kube-proxy":                                                                   func(f *fixture) { upgrade(f); f.options.Limit = []string{"cp1", "cp2"} },
+		"cp3: Update the control plane|!Upgrade kube-proxy":                                                                   func(f *fixture) { f.version.Minor++; f.file.Kubernetes.Version = f.version },
+	}.check(t, Apply)
+}
+
 func TestApplyPlans(t *testing.T) {
 	expectations{
 		"cp1: Free space in etcd|cp1: Raise etcd's quota|cp3: Wait for etcd|Let etcd take writes|Label and taint": func(f *fixture) {

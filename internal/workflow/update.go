@@ -62,10 +62,14 @@ func updateControlPlane(now state.Cluster, want desired.Cluster) op.Phase {
 // reconfigureControlPlane takes the hosts to the stored settings.
 func reconfigureControlPlane(now state.Cluster, want desired.Cluster) op.Phase {
 	hosts, begun := drifted(want), now.ControlPlane().Any(func(h *state.Host) bool { return !want.Drift(h).Any })
+	// kube-proxy must not be newer than any API server.
+	leavesOld := now.ControlPlane().Without(hosts...).Any(func(h *state.Host) bool { return h.Membership.Version != want.Version })
 	return op.OneByOne(hosts, func(h *state.Host) op.Phase {
-		update := updateOf(want, h, h == hosts[0] && !begun)
+		update, last := updateOf(want, h, h == hosts[0] && !begun), h == hosts[len(hosts)-1] && !leavesOld
 		return next(h, op.Seq(
 			op.If(want.Drift(h).Restarts, op.OnHost(h, "Update the control plane", update.Reconfigure).With(op.StopsControlPlane)),
+			// Before the record, so that a run that stops here is resumed.
+			op.If(last && update.UpgradeProxy != nil, op.Run(h, "Upgrade kube-proxy", op.ClusterTask{Task: update.UpgradeProxy})),
 			op.OnHost(h, "Record the settings", update.RecordConfig),
 		))
 	})

@@ -17,7 +17,6 @@ import (
 
 	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/distro"
-	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
@@ -35,6 +34,7 @@ func (i *installer) Update(n model.Node, held distro.Membership, first bool, wai
 	return distro.Update{
 		StoreConfig:  func(source distro.JoinSource) node.Task { return i.storeConfig(n, held, source) },
 		Reconfigure:  i.reconfigure(n, held, first, wait),
+		UpgradeProxy: i.upgradeProxy(n, held),
 		RecordConfig: i.Record(n).Storing(plan.Update, ""),
 	}
 }
@@ -60,14 +60,8 @@ func (i *installer) storeConfig(n model.Node, held distro.Membership, source dis
 			return err
 		}
 		_, api := source()
-		if i.mayKeepLocalProxy() {
-			kubeconfig, err := stored(ctx, api.Reader, "kube-proxy", "kubeconfig.conf")
-			if err != nil {
-				return err
-			}
-			if config, err = i.proxyConfig(ctx, n, facts.LoopbackServer(kubeconfig)); err != nil {
-				return err
-			}
+		if config, err = i.proxyConfig(ctx, api.Reader, n); err != nil {
+			return err
 		}
 		// The phase itself would also move kube-proxy to a version that the API servers may not have yet.
 		objects, err := run(ctx, machine, config, "", "init", "phase", "addon", "kube-proxy", "--print-manifest")
@@ -148,11 +142,10 @@ func (i *installer) reconfigure(n model.Node, held distro.Membership, first bool
 		// Its test Job needs a free node and an image of its own choice. Slipway's own gates come before and after.
 		IgnorePreflightErrors: append(registration(i.cluster, n).IgnorePreflightErrors, "CreateJob"),
 	}
-	if !upgrades {
+	if !upgrades && !applied.differs(wanted, "dns") {
+		options.SkipPhases = []string{"addon"}
+	} else if !upgrades || i.mayKeepLocalProxy() {
 		options.SkipPhases = []string{"addon/kube-proxy"}
-		if !applied.differs(wanted, "dns") {
-			options.SkipPhases = []string{"addon"}
-		}
 	}
 	if wanted.control.fields.DNS.Disabled {
 		options.SkipPhases = append(options.SkipPhases, "addon/coredns")
@@ -171,20 +164,7 @@ func (i *installer) reconfigure(n model.Node, held distro.Membership, first bool
 		}
 		config.Timeouts = scaledTimeouts(ctx)
 		config.Timeouts.UpgradeManifests = await.Scaled(ctx, wait).String()
-		if !upgrades {
-			return upgrade(ctx, machine, config, args...)
-		}
-		local, err := i.localProxyOn(ctx, machine)
-		if err != nil {
-			return err
-		}
-		if local != "" {
-			options.SkipPhases = append(options.SkipPhases, "addon/kube-proxy")
-		}
-		if err := upgrade(ctx, machine, config, args...); err != nil || local == "" {
-			return err
-		}
-		return i.upgradeProxy(ctx, machine, n, local)
+		return upgrade(ctx, machine, config, args...)
 	})
 }
 
