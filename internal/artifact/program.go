@@ -19,29 +19,46 @@ import (
 func WriteProgramImage(w io.Writer, reference, name string, programs map[Platform][]byte) error {
 	layout := NewWriter(w)
 	var errs []error
-	add := func(mediaType string, content []byte, err error) oci.Descriptor {
-		blob, addErr := layout.Add(content)
-		errs = append(errs, err, addErr)
-		return oci.Descriptor{MediaType: mediaType, Digest: blob.Digest, Size: blob.Size}
+	add := func(content []byte) Blob {
+		blob, err := layout.Add(content)
+		errs = append(errs, err)
+		return blob
 	}
-	versioned := specs.Versioned{SchemaVersion: 2}
-	platforms := oci.Index{Versioned: versioned, MediaType: oci.MediaTypeImageIndex}
+	platforms := oci.Index{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageIndex}
 	for _, platform := range slices.Sorted(maps.Keys(programs)) {
-		packed, unpacked, err := programLayer(name, programs[platform])
-		layer := add(oci.MediaTypeImageLayerGzip, packed, err)
-		config := oci.Image{Config: oci.ImageConfig{Entrypoint: []string{"/" + name}}, RootFS: oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{unpacked}}}
-		config.OS, _, config.Architecture = platform.Parts()
-		text, err := json.Marshal(config)
-		text, err = json.Marshal(oci.Manifest{Versioned: versioned, MediaType: oci.MediaTypeImageManifest, Config: add(oci.MediaTypeImageConfig, text, err),
-			Layers: []oci.Descriptor{layer}})
-		manifest := add(oci.MediaTypeImageManifest, text, err)
-		manifest.Platform = &config.Platform
-		platforms.Manifests = append(platforms.Manifests, manifest)
+		manifest, err := Program{Name: name, Platform: platform, Content: programs[platform]}.AddImage(add)
+		platforms.Manifests, errs = append(platforms.Manifests, manifest), append(errs, err)
 	}
 	text, err := json.Marshal(platforms)
-	top := add(oci.MediaTypeImageIndex, text, err)
+	top := add(text).describedAs(oci.MediaTypeImageIndex)
 	top.Annotations = map[string]string{imageName: reference}
-	return errors.Join(errors.Join(errs...), finishLayout(layout.archive, top))
+	return errors.Join(errors.Join(errs...), err, finishLayout(layout.archive, top))
+}
+
+// Program is a static program for one platform. It runs as root without a User.
+type Program struct {
+	Name, User string
+	Platform   Platform
+	Content    []byte
+}
+
+// AddImage gives add the blobs of an image that holds only the program, and returns its manifest.
+func (p Program) AddImage(add func([]byte) Blob) (oci.Descriptor, error) {
+	packed, unpacked, layerErr := programLayer(p.Name, p.Content)
+	layer := add(packed).describedAs(oci.MediaTypeImageLayerGzip)
+	config := oci.Image{Config: oci.ImageConfig{Entrypoint: []string{"/" + p.Name}, User: p.User}}
+	config.RootFS = oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{unpacked}}
+	config.OS, _, config.Architecture = p.Platform.Parts()
+	text, configErr := json.Marshal(config)
+	text, err := json.Marshal(oci.Manifest{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageManifest,
+		Config: add(text).describedAs(oci.MediaTypeImageConfig), Layers: []oci.Descriptor{layer}})
+	manifest := add(text).describedAs(oci.MediaTypeImageManifest)
+	manifest.Platform = &config.Platform
+	return manifest, errors.Join(layerErr, configErr, err)
+}
+
+func (b Blob) describedAs(mediaType string) oci.Descriptor {
+	return oci.Descriptor{MediaType: mediaType, Digest: b.Digest, Size: b.Size}
 }
 
 // programLayer also gives its digest before compression.

@@ -3,12 +3,9 @@
 package e2e
 
 import (
-	"archive/tar"
 	"bytes"
 	"cmp"
 	"encoding/base64"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,9 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/opencontainers/go-digest"
-	"github.com/opencontainers/image-spec/specs-go"
-	oci "github.com/opencontainers/image-spec/specs-go/v1"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -64,23 +58,9 @@ func (s site) imageOf(reference, name, path string) []byte {
 func (s site) programImage(add func([]byte) artifact.Blob, name, reference, user, path string) artifact.Image {
 	built, err := os.ReadFile(path)
 	s.check(err)
-	var layer bytes.Buffer
-	archive := tar.NewWriter(&layer)
-	s.check(archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(built))}))
-	_, err = archive.Write(built)
-	s.check(errors.Join(err, archive.Close()))
-	describe := func(mediaType string, content []byte) oci.Descriptor {
-		blob := add(content)
-		return oci.Descriptor{MediaType: mediaType, Digest: blob.Digest, Size: blob.Size}
-	}
-	files := describe(oci.MediaTypeImageLayer, layer.Bytes())
-	config, err := json.Marshal(oci.Image{Platform: oci.Platform{OS: "linux", Architecture: runtime.GOARCH},
-		Config: oci.ImageConfig{Entrypoint: []string{"/" + name}, User: user}, RootFS: oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{files.Digest}}})
+	manifest, err := artifact.Program{Name: name, User: user, Platform: platform, Content: built}.AddImage(add)
 	s.check(err)
-	manifest, err := json.Marshal(oci.Manifest{Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageManifest,
-		Config: describe(oci.MediaTypeImageConfig, config), Layers: []oci.Descriptor{files}})
-	s.check(err)
-	return artifact.Image{Name: name, Reference: reference, Platform: platform, Manifest: add(manifest)}
+	return artifact.Image{Name: name, Reference: reference, Platform: platform, Manifest: artifact.Blob{Digest: manifest.Digest, Size: manifest.Size}}
 }
 
 // withPoolBundle has only what the pool's clusters need, and a stand-in for kube-vip. SLIPWAY_TEST_KUBE_VIP names a real one.
