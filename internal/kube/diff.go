@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
@@ -51,7 +53,25 @@ func leavesOf(object *unstructured.Unstructured) map[string]leaf {
 	return leaves
 }
 
-// diff lists the fields that differ. It shows no text of a Secret, and of a private object only its images.
+var (
+	// freeText has the fields of the built-in kinds whose meaning is the user's, so that any may hold a password.
+	freeText = regexp.MustCompile(`^(data|binaryData|stringData)\.|(^|\.)(annotations|parameters|options|volumeAttributes)\.|` +
+		`(^|\.)(args|command|mountOptions)\[|\.(env|httpHeaders)\[\d+]\.value$|\.(httpGet\.path|url|repository)$`)
+	// nameField has the fields of other kinds that name things. Slipway knows nothing of their other text.
+	nameField = regexp.MustCompile(`^metadata\.labels\.|` +
+		`\.(image|host|hosts|hostname|hostnames|dnsNames|commonName|addresses|namespace|kind|secretName|sectionName|\w+ClassName)(\[\d+])?$|` +
+		`Refs?(\[\d+])?\.name$`)
+)
+
+// mayBeSecret goes by the field alone, as nothing in a password says that it is one.
+func mayBeSecret(object *unstructured.Unstructured, path string, value leaf) bool {
+	if value.isNumber {
+		return spec.IsSecretName(path)
+	}
+	return value.isText && (freeText.MatchString(path) || !scheme.Scheme.Recognizes(object.GroupVersionKind()) && !nameField.MatchString(path))
+}
+
+// diff lists the fields that differ. Of a Secret and of a private object it shows no value that may be secret.
 func diff(live, wanted *unstructured.Unstructured, private bool) string {
 	before, after := leavesOf(live), leavesOf(wanted)
 	all := maps.Clone(before)
@@ -61,12 +81,11 @@ func diff(live, wanted *unstructured.Unstructured, private bool) string {
 		if before[path] == after[path] {
 			continue
 		}
-		isImage := strings.HasSuffix(path, "].image")
 		for _, side := range []struct {
 			sign string
 			leaf
 		}{{"-", before[path]}, {"+", after[path]}} {
-			if side.isText && (wanted.GetKind() == "Secret" || private && !isImage) || private && side.isNumber && spec.IsSecretName(path) {
+			if (private || wanted.GetKind() == "Secret") && mayBeSecret(wanted, path, side.leaf) {
 				side.json = "(not shown)"
 			}
 			if side.json != "" {
