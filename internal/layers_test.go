@@ -18,7 +18,7 @@ var layers = []string{
 	"host artifact manifest patch importer lab",
 	"kube catalog",
 	"facts download chart",
-	"model",
+	"model impact",
 	"probe node importer/kubespray",
 	"etcd addon vip",
 	"distro backup verify",

@@ -67,11 +67,19 @@ func PoolAddress(service *corev1.Service) (string, error) {
 	return "", errors.New("the Service " + service.Namespace + "/" + service.Name + " has no address; if the pools are full, make one larger")
 }
 
-// HasAddress is the Ready of an ingress controller.
-func HasAddress(ctx context.Context, api *kube.Reader) error {
-	_, err := IngressAddress(ctx, api)
-	return err
+// HasAddress gives the Ready of an ingress controller.
+func HasAddress(settings spec.Ingress) func(context.Context, *kube.Reader) error {
+	return func(ctx context.Context, api *kube.Reader) error {
+		found, err := IngressAddress(ctx, api)
+		if wanted := settings.Address; err == nil && wanted.IsValid() && found != net.JoinHostPort(wanted.String(), "80") {
+			return fmt.Errorf("the ingress is at %s, and MetalLB has not given it %s; its Service's events say why", found, wanted)
+		}
+		return err
+	}
 }
+
+// PoolAnnotation is where MetalLB notes the pool of a Service's address, and addressAnnotation asks it for one.
+const PoolAnnotation, addressAnnotation = "metallb.io/ip-allocated-from-pool", "metallb.io/loadBalancerIPs"
 
 // Expose makes a Service the ingress controller's own.
 func Expose(cluster *model.Cluster, controller string, front *corev1.Service) {
@@ -79,8 +87,12 @@ func Expose(cluster *model.Cluster, controller string, front *corev1.Service) {
 	// A node that passed a request on to another would put its own address in place of the client's.
 	front.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
 	front.Spec.Type = corev1.ServiceTypeNodePort
-	if hasPool(cluster) {
+	address := cluster.Ingress.Address
+	if hasPool(cluster) || address.IsValid() {
 		front.Spec.Type = corev1.ServiceTypeLoadBalancer
+	}
+	if address.IsValid() {
+		metav1.SetMetaDataAnnotation(&front.ObjectMeta, addressAnnotation, address.String())
 	}
 }
 

@@ -80,7 +80,15 @@ func (r Release) open() (*helmchart.Chart, common.Values, error) {
 	return loaded, values, err
 }
 
-// sum changes with any file of the chart, and with the values.
+// Sum changes with any file of the chart, and with the values.
+func (r Release) Sum() (string, error) {
+	loaded, values, err := r.open()
+	if err != nil {
+		return "", r.about(err)
+	}
+	return sum(loaded, values)
+}
+
 func sum(loaded *helmchart.Chart, values common.Values) (string, error) {
 	hash := sha256.New()
 	for _, file := range slices.SortedFunc(slices.Values(loaded.Raw), func(a, b *common.File) int { return strings.Compare(a.Name, b.Name) }) {

@@ -11,7 +11,8 @@ import (
 func (a *app) applyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "apply", Short: "Make the hosts the cluster that the file describes, and prove that it works", Args: cobra.NoArgs,
-		Example: "  slipway apply\n  slipway apply --limit w1\n  slipway apply --bundle bundle.tar --yes --prune\n  slipway apply --trace trace.json",
+		Example: "  slipway apply\n  slipway apply --limit w1\n  slipway apply --bundle bundle.tar --yes --prune\n" +
+			"  slipway apply --plan plan.json --yes\n  slipway apply --trace trace.json",
 	}
 	c := a.changeFlags(command, "apply", defaultWait)
 	p := planningFlags(command, &c.request)
@@ -20,7 +21,17 @@ func (a *app) applyCommand() *cobra.Command {
 	command.Flags().TextVar(&c.request.Share, "share", cluster.ShareAuto, "whether hosts fetch programs and images from each other: auto, on or off")
 	c.abandonFlag(command)
 	trace := command.Flags().String("trace", "", "write a timeline that Perfetto opens to this file, and end with the run's critical path")
-	command.RunE = operation(func(command *cobra.Command, _ []string) error {
+	planPath := command.Flags().String("plan", "", "change nothing unless the plan is the one that 'plan --out' saved in this file")
+	command.MarkFlagsMutuallyExclusive("plan", "limit")
+	command.RunE = operation(func(command *cobra.Command, _ []string) (err error) {
+		// An empty name, as from a variable that is not set, must not skip the review.
+		reviewed, isReviewed := savedPlan{}, command.Flags().Changed("plan")
+		if isReviewed {
+			if reviewed, err = readPlan(*planPath); err != nil {
+				return err
+			}
+			c.request.Limit = reviewed.Limit
+		}
 		if err := p.open(a, *c.output); err != nil {
 			return err
 		}
@@ -32,6 +43,9 @@ func (a *app) applyCommand() *cobra.Command {
 		}
 		return c.locked(ctx, file, func(site *cluster.Site) error {
 			made, err := p.plan(ctx, site)
+			if err == nil && isReviewed {
+				err = p.requireReviewed(ctx, made, a.secrets, reviewed)
+			}
 			if err != nil {
 				return err
 			}

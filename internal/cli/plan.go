@@ -116,15 +116,19 @@ func reportOf(made *cluster.Plan) planReport {
 	return report
 }
 
-func printPlan(w io.Writer, name string, made *cluster.Plan, detail ui.Detail) {
-	ui.Findings(w, made.Findings)
-	ui.Plan(w, made.Steps.Steps(), detail)
+func notesOf(made *cluster.Plan) []string {
 	notes := slices.Clone(made.Notes)
 	for _, volume := range made.Loss().Volumes {
 		notes = append(notes, fmt.Sprintf("The volume %s (claim: %s) will be out of reach. Its files stay where they are.",
 			volume.Name, cmp.Or(volume.Claim, "none")))
 	}
-	if len(notes) > 0 {
+	return notes
+}
+
+func printPlan(w io.Writer, name string, made *cluster.Plan, detail ui.Detail) {
+	ui.Findings(w, made.Findings)
+	ui.Plan(w, made.Steps.Steps(), detail)
+	if notes := notesOf(made); len(notes) > 0 {
 		fmt.Fprint(w, ui.Printable("\n"+strings.Join(notes, "\n")+"\n"))
 	}
 	switch count := made.Steps.ChangeCount(); {
@@ -142,18 +146,25 @@ func printPlan(w io.Writer, name string, made *cluster.Plan, detail ui.Detail) {
 func (a *app) planCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "plan", Short: "Show what apply would do, with diffs", Args: cobra.NoArgs,
-		Example: "  slipway plan\n  slipway plan --exit-code --limit w1",
+		Example: "  slipway plan\n  slipway plan --exit-code --limit w1\n  slipway plan --out plan.json",
 	}
 	output, p := outputFlag(command), planningFlags(command, new(cluster.Request))
 	p.scopeFlags(command)
 	exitCode := command.Flags().Bool("exit-code", false, "exit with 4 when there are changes")
+	out := command.Flags().String("out", "", "also save the plan in this file, for 'apply --plan'")
 	command.RunE = operation(func(command *cobra.Command, _ []string) error {
+		if err := mayReplacePlan(*out); *out != "" && err != nil {
+			return err
+		}
 		if err := p.open(a, *output); err != nil {
 			return err
 		}
 		defer p.close()
 		return a.withSite(command.Context(), p.input.File, *output, p.request.Parallel, func(site *cluster.Site) error {
 			made, err := p.plan(command.Context(), site)
+			if err == nil && *out != "" {
+				err = p.save(command.Context(), made, a.secrets, *out)
+			}
 			if err != nil {
 				return err
 			}

@@ -6,6 +6,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/artifact"
 	"github.com/slipway-k8s/slipway/internal/desired"
 	"github.com/slipway-k8s/slipway/internal/engine"
+	"github.com/slipway-k8s/slipway/internal/impact"
 	"github.com/slipway-k8s/slipway/internal/node"
 	"github.com/slipway-k8s/slipway/internal/observe"
 	"github.com/slipway-k8s/slipway/internal/operation"
@@ -46,7 +47,24 @@ func newPlan(ctx context.Context, hosts *observe.Site, graph operation.Graph, re
 	if graph.Want.Stack != nil {
 		made.Version = graph.Want.Version
 	}
+	if api := hosts.API(); api != nil {
+		notes, err := made.work().Notes(ctx, api)
+		if err != nil {
+			return nil, err
+		}
+		made.Notes = append(made.Notes, notes...)
+	}
 	return made, nil
+}
+
+func (p *Plan) work() impact.Work {
+	work := impact.Work{Drained: p.Drained()}
+	for _, op := range p.Operations() {
+		if _, onObjects := op.Task.(operation.APITask); onObjects {
+			work.Changes = append(work.Changes, p.Changes(op)...)
+		}
+	}
+	return work
 }
 
 // Run does the plan, once it is approved. It first reads through all that it will send, so that a damaged bundle changes no host.

@@ -16,6 +16,16 @@ func (d *disruption) drain() []*operation.Operation {
 	return d.add(operation.OnNode(d.host, "Drain", drain), hooks{when: d.evicts})
 }
 
+// Drained names the nodes whose pods the plan evicts.
+func (p *Plan) Drained() (names []string) {
+	for _, d := range p.disruptions {
+		if !d.effects.Has(operation.EndsCluster) && d.mayDrain() && d.evicts() {
+			names = append(names, d.host.Name)
+		}
+	}
+	return names
+}
+
 // mayDrain is false where the pods of a host that comes back would have nowhere to go.
 func (d *disruption) mayDrain() bool {
 	if !d.effects.Has(stopsPods) || d.effects.Has(operation.Permanent) {

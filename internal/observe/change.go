@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/slipway-k8s/slipway/internal/addon"
@@ -19,7 +20,7 @@ import (
 // Change adds all else that apply must know of a live cluster before it changes that. It needs the Nodes.
 func (s *Site) Change(ctx context.Context, now state.Cluster, want desired.Cluster) (_ state.Cluster, err error) {
 	type reader func(context.Context, state.Cluster, desired.Cluster) (state.Cluster, error)
-	for _, read := range []reader{s.departures, s.vipPods, s.addons, s.workloads, s.upgrade} {
+	for _, read := range []reader{s.departures, s.vipPods, s.addons, s.loadBalancers, s.workloads, s.upgrade} {
 		if now, err = read(ctx, now, want); err != nil {
 			return now, err
 		}
@@ -88,6 +89,16 @@ func (s *Site) addons(ctx context.Context, now state.Cluster, want desired.Clust
 	if found.NetworkFixed, err = network.Fixed(ctx, api, want.Cluster); err == nil && network.Moves != nil {
 		found.NetworkMove, err = network.Moves(ctx, api, want.Cluster)
 	}
+	return now, err
+}
+
+func (s *Site) loadBalancers(ctx context.Context, now state.Cluster, want desired.Cluster) (state.Cluster, error) {
+	if want.IsLimited() {
+		return now, nil
+	}
+	var list corev1.ServiceList
+	err := kube.Retry(ctx, func(ctx context.Context) error { return s.API().List(ctx, &list) })
+	now.Addons.LoadBalancers = slices.DeleteFunc(list.Items, func(service corev1.Service) bool { return service.Spec.Type != corev1.ServiceTypeLoadBalancer })
 	return now, err
 }
 

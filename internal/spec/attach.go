@@ -75,9 +75,13 @@ func (f *File) attach(subject string, attachment *Attachment) bool {
 		f.invalid(subject, quote(attachment.Path)+" is larger than the limit of 1 MiB.", "Put it on the hosts by other means.")
 	} else {
 		attachment.Content = string(content)
+		f.attached = append(f.attached, attachment.Content)
 	}
 	return attachment.Content != ""
 }
+
+// Attached is the content of each file that Attach has read.
+func (f *File) Attached() []string { return f.attached }
 
 // Password is empty for a registry with no login, and when its variable is not set.
 func (r Registry) Password() string { return os.Getenv(r.PasswordEnv) }

@@ -28,6 +28,13 @@ func (c *Cluster) HasWindows() bool {
 	return slices.ContainsFunc(c.Hosts, Host.IsWindows)
 }
 
+// Has reports whether an address is in one of the pools.
+func (l LoadBalancer) Has(address netip.Addr) bool {
+	return slices.ContainsFunc(l.Pools, func(pool Pool) bool {
+		return slices.ContainsFunc(pool.Addresses, func(r Range) bool { return r.Contains(address) })
+	})
+}
+
 // HasProxy reports whether nodes pull through a proxy.
 func (c *Cluster) HasProxy() bool { return c.Proxy.HTTP != "" || c.Proxy.HTTPS != "" }
 

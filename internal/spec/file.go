@@ -32,7 +32,8 @@ type File struct {
 	// Unreadable says that nothing could be decoded, so that no rule has anything to judge.
 	Unreadable bool
 	// lines is keyed by subject.
-	lines map[string]int
+	lines    map[string]int
+	attached []string
 }
 
 // Problem is a fault in the form of one value.

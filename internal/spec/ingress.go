@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"fmt"
+	"net/netip"
 	"time"
 )
 
@@ -11,6 +12,8 @@ import (
 type Ingress struct {
 	// Controller defaults to traefik when the file has a pool, and to none otherwise.
 	Controller IngressController `json:"controller,omitempty"`
+	// Address is the one of a pool's addresses on which it answers. By default it keeps the one that it has, or takes a free one.
+	Address netip.Addr `json:"address,omitzero"`
 	// Gateway installs the Gateway API, with a Gateway that Traefik serves.
 	Gateway bool `json:"gateway,omitempty"`
 	// TLS is served for the names that have no certificate of their own.
@@ -73,6 +76,11 @@ func (f *File) checkIngress() {
 	}
 	if f.Ingress.Replicas > 0 && controller == IngressNone {
 		f.invalid("ingress.replicas", "There is no ingress controller to run.", "Choose one, or remove replicas.")
+	}
+	if address := f.Ingress.Address; address.IsValid() && controller == IngressNone {
+		f.invalid("ingress.address", "There is no ingress controller to answer on it.", "Choose one, or remove address.")
+	} else if address.IsValid() && !f.LoadBalancer.Has(address) {
+		f.invalid("ingress.address", "No pool has the address "+address.String()+".", "Choose one of a pool's, or add it to loadBalancer.pools.")
 	}
 	f.expect(f.Ingress.Replicas > 0 && f.Ingress.Replicas <= 500, "ingress.replicas", fmt.Sprint(f.Ingress.Replicas), "Use a number from 1 to 500.")
 	if controller != "" && controller != IngressTraefik {

@@ -66,6 +66,8 @@ type Addons struct {
 	// JoinObstacle says why no new node would work in an adopted cluster.
 	JoinObstacle string
 	Policies     Policies
+	// LoadBalancers are the Services of that type. They are read for a run that may change the add-ons.
+	LoadBalancers []corev1.Service
 }
 
 // Policies is how a cluster treats NetworkPolicy, where Slipway runs the controller for it.

@@ -51,6 +51,11 @@ func Plan(w io.Writer, steps []*plan.Step, detail Detail) {
 	}
 }
 
+// Entry is some changes of one step, in full. host is empty for the cluster.
+func Entry(host, title string, list []plan.Change) string {
+	return placeOf(&plan.Step{Host: host}) + ": " + title + "\n" + strings.TrimSuffix(changes(list, Full), "\n")
+}
+
 func changes(list []plan.Change, detail Detail) (text string) {
 	isNew := func(c plan.Change) bool { return c.Action == plan.Create }
 	rest := slices.DeleteFunc(slices.Clone(list), isNew)

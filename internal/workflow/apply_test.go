@@ -182,8 +182,9 @@ func TestKubeProxyOfAnAdoptedClusterFollowsTheLastAPIServer(t *testing.T) {
 	}
 	expectations{
 		"!cp1: Upgrade kube-proxy|!cp2: Upgrade kube-proxy|cp3: Update the control plane|cp3: Upgrade kube-proxy|cp3: Record": upgrade,
-		"cp2: Update the control plane|!Upgrade kube-proxy":                                                                   func(f *fixture) { upgrade(f); f.options.Limit = []string{"cp1", "cp2"} },
-		"cp3: Update the control plane|!Upgrade kube-proxy":                                                                   func(f *fixture) { f.version.Minor++; f.file.Kubernetes.Version = f.version },
+
+		"cp2: Update the control plane|!Upgrade kube-proxy": func(f *fixture) { upgrade(f); f.options.Limit = []string{"cp1", "cp2"} },
+		"cp3: Update the control plane|!Upgrade kube-proxy": func(f *fixture) { f.version.Minor++; f.file.Kubernetes.Version = f.version },
 	}.check(t, Apply)
 }
 

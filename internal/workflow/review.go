@@ -65,6 +65,7 @@ func reviewApply(graph op.Graph) (op.Graph, error) {
 	}
 	for _, check := range []func(state.Cluster, desired.Cluster) error{
 		checkSkew, checkDepartures, checkFixedSettings, checkPodNetwork, checkAdopted, checkControlPlane, checkEtcdUpgrade, checkEtcdAlarms,
+		checkIngressAddress,
 	} {
 		if err := check(now, want); err != nil {
 			return graph, err
@@ -83,6 +84,7 @@ func noteChange(graph *op.Graph) {
 		}
 	}
 	noteDepartures(graph, want.Departures(now))
+	noteAddresses(graph)
 	for _, volume := range claimsOnDownNodes(now, want) {
 		graph.Note("The volume of the claim %s is on a node that is down, so its pods wait for that node.", volume.Claim)
 	}

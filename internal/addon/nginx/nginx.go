@@ -87,7 +87,7 @@ func Build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 		{Title: "Create ingress-nginx's Services", Task: ifAbsent(services)},
 		{Title: "Make ingress-nginx's webhook certificate", Task: certificate{kube.Objects{Items: jobs}}, Made: made, Ready: hasCertificate},
 		{Title: "Start ingress-nginx", Items: server},
-		{Title: "Publish ingress-nginx", Items: services, Ready: addon.HasAddress},
+		{Title: "Publish ingress-nginx", Items: services, Ready: addon.HasAddress(cluster.Ingress)},
 		{Title: "Remove what ingress-nginx no longer needs", Task: addon.Retire{Workload: replaced}},
 	}}
 	return part.WithServerImage(cluster, controllerImage), errors.Join(err, secretErr, serverErr)

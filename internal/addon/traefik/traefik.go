@@ -76,7 +76,7 @@ func Build(cluster *model.Cluster, picker *artifact.Picker) (addon.Addon, error)
 		{Title: "Prepare Traefik", Items: slices.Concat(definitions, gatewayDefinitions, prepared), Ready: defined},
 		{Title: "Keep the Ingresses of the class traefik served", Task: handover{cluster.Ingress}},
 		{Title: "Start Traefik", Items: started},
-		{Title: "Publish Traefik", Items: published, Task: publish{kube.Objects{Items: published}}, Ready: addon.HasAddress},
+		{Title: "Publish Traefik", Items: published, Task: publish{kube.Objects{Items: published}}, Ready: addon.HasAddress(cluster.Ingress)},
 		{Title: "Remove what Traefik no longer needs", Task: addon.Retire{Workload: replaced, More: twins}},
 	}}
 	return part.WithServerImage(cluster, image), errors.Join(definitionsErr, gatewayErr, preparedErr, startedErr, publishedErr)
