@@ -87,17 +87,18 @@ func Expose(cluster *model.Cluster, controller string, front *corev1.Service) {
 	// A node that passed a request on to another would put its own address in place of the client's.
 	front.Spec.ExternalTrafficPolicy = corev1.ServiceExternalTrafficPolicyLocal
 	front.Spec.Type = corev1.ServiceTypeNodePort
-	address := cluster.Ingress.Address
-	if hasPool(cluster) || address.IsValid() {
+	if hasPool(cluster) {
 		front.Spec.Type = corev1.ServiceTypeLoadBalancer
 	}
-	if address.IsValid() {
+	if address := cluster.Ingress.Address; address.IsValid() {
 		metav1.SetMetaDataAnnotation(&front.ObjectMeta, addressAnnotation, address.String())
 	}
 }
 
+// hasPool reports whether the ingress gets an address from one.
 func hasPool(cluster *model.Cluster) bool {
-	return slices.ContainsFunc(cluster.LoadBalancer.Pools, func(pool spec.Pool) bool { return ptr.Deref(pool.AutoAssign, true) })
+	return cluster.Ingress.Address.IsValid() ||
+		slices.ContainsFunc(cluster.LoadBalancer.Pools, func(pool spec.Pool) bool { return ptr.Deref(pool.AutoAssign, true) })
 }
 
 // DefaultTLS is the name of the Secret with the file's certificate.

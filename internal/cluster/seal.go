@@ -55,10 +55,16 @@ func (p *Plan) sealingKey(ctx context.Context) (key []byte, _ error) {
 
 // inputs are the values, so that comments, line ends and the folder of a checkout make no difference.
 func (p *Plan) inputs(file *spec.File) ([]byte, error) {
+	// Each operator has these at another path.
+	values := file.Cluster
+	values.SSH.IdentityFile, values.Hosts = "", slices.Clone(values.Hosts)
+	for i := range values.Hosts {
+		values.Hosts[i].SSH.IdentityFile = ""
+	}
 	inputs := struct {
 		Cluster                          spec.Cluster
 		Attached, Secrets, Charts, Items []string
-	}{Cluster: file.Cluster, Attached: file.Attached(), Secrets: file.Secrets()}
+	}{Cluster: values, Attached: file.Attached(), Secrets: file.Secrets()}
 	for _, release := range p.Want.Releases {
 		sum, err := release.Sum()
 		if err != nil {

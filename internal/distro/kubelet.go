@@ -52,7 +52,7 @@ func NeedsCgroupV1(cluster *model.Cluster, n model.Node) bool {
 // largeDisk is where the kubelet's default, to keep 15% free, starts to waste more than any node needs.
 const largeDisk = 100 << 30
 
-// NodeKubelet gives the kubelet's settings that follow from one host's facts.
+// NodeKubelet gives the kubelet's settings that follow from one host's facts and entry.
 func NodeKubelet(cluster *model.Cluster, n model.Node) (string, error) {
 	settings := kubeletConfiguration{APIVersion: kubeletFormat, Kind: kubeletKind, ResolvConf: n.Facts.ResolvConf(), ServerTLSBootstrap: cluster.SignedKubelets}
 	if NeedsCgroupV1(cluster, n) {
@@ -73,5 +73,9 @@ func NodeKubelet(cluster *model.Cluster, n model.Node) (string, error) {
 		settings.ShutdownGracePeriod, settings.ShutdownGracePeriodCriticalPods = model.ShutdownPeriod.String(), (model.ShutdownPeriod / 3).String()
 	}
 	// This file wins over the cluster's settings, so the patch must win here too.
-	return Patched(settings, cluster.Kubernetes.Patches.Kubelet)
+	text, err := Patched(settings, cluster.Kubernetes.Patches.Kubelet)
+	if err != nil || n.Kubelet == "" {
+		return text, err
+	}
+	return Merged(text, n.Kubelet)
 }

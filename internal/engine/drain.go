@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/slipway-k8s/slipway/internal/kube"
+	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/operation"
-	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 const stopsPods = operation.StopsPods | operation.StopsPodsOnUpgrade
@@ -31,9 +33,8 @@ func (d *disruption) mayDrain() bool {
 	if !d.effects.Has(stopsPods) || d.effects.Has(operation.Permanent) {
 		return d.effects.Has(stopsPods)
 	}
-	hasWorkers := d.Want.HasLinuxWorkers()
-	return d.Now.Hosts.Any(func(other *state.Host) bool {
-		return other.Address != d.host.Address && !other.Maintenance && other.IsWindows() == d.host.IsWindows() && (other.IsWorker() || !hasWorkers)
+	return slices.ContainsFunc(d.Want.Nodes, func(other model.Node) bool {
+		return other.Address != d.host.Address && !other.Maintenance && other.IsWindows() == d.host.IsWindows() && (other.IsWorker() || other.RunsWorkloads)
 	})
 }
 

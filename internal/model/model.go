@@ -57,7 +57,7 @@ type Traits struct {
 type Node struct {
 	spec.Host
 	Facts facts.Host
-	// RunsWorkloads is true for Linux workers, and for the control plane of a cluster that has none.
+	// RunsWorkloads is true for the file's WorkloadHosts.
 	RunsWorkloads bool
 	// Blank is a host that holds nothing of a cluster, and Joined one that is a node. One whose join was cut short is neither.
 	Blank, Joined bool
@@ -70,10 +70,12 @@ type Node struct {
 // New takes one set of facts for each of the file's hosts.
 func New(file *spec.Cluster, version spec.Version, found []facts.Host) *Cluster {
 	cluster := &Cluster{Cluster: file, Version: version}
-	noWorkers := !file.HasLinuxWorkers()
+	runsWorkloads := map[string]bool{}
+	for _, host := range file.WorkloadHosts() {
+		runsWorkloads[host.Name] = true
+	}
 	for i, host := range file.Hosts {
-		cluster.Nodes = append(cluster.Nodes,
-			Node{Host: host, Facts: found[i], RunsWorkloads: !host.IsWindows() && (noWorkers || host.Role.Roles().Has(spec.RunsWorkloads))})
+		cluster.Nodes = append(cluster.Nodes, Node{Host: host, Facts: found[i], RunsWorkloads: runsWorkloads[host.Name]})
 	}
 	return cluster
 }
@@ -84,7 +86,12 @@ const ControlPlaneRole = "node-role.kubernetes.io/control-plane"
 // WindowsTaint keeps Linux pods off a Windows node.
 var WindowsTaint = corev1.Taint{Key: "os", Value: "windows", Effect: corev1.TaintEffectNoSchedule}
 
-// AllTaints is the file's taints, and the control plane's own where it runs no workloads and Slipway made it. It is never nil.
+// ChoosesWorkloads is true for a control-plane host of which Slipway decides whether it runs any. An adopted one stays as it is, unless the file says.
+func (n Node) ChoosesWorkloads() bool {
+	return n.IsControlPlane() && (!n.Adopted || n.Workloads != nil)
+}
+
+// AllTaints is the file's taints, and the control plane's own where it runs no workloads. It is never nil.
 func (n Node) AllTaints() []corev1.Taint {
 	if n.IsWindows() && n.Taints == nil {
 		return []corev1.Taint{WindowsTaint}
@@ -94,7 +101,7 @@ func (n Node) AllTaints() []corev1.Taint {
 		taints = append(taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
 	}
 	own := corev1.Taint{Key: ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule}
-	if n.IsControlPlane() && !n.RunsWorkloads && !n.Adopted && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&own) }) {
+	if n.ChoosesWorkloads() && !n.RunsWorkloads && !slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&own) }) {
 		taints = append(taints, own)
 	}
 	return taints

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/slipway-k8s/slipway/internal/await"
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -44,7 +45,7 @@ func marked(n model.Node, live *corev1.Node) *corev1.Node {
 		delete(wanted.Labels, key)
 	}
 	// kubeadm sets this, and with no workers nobody would announce a load balancer's address.
-	if n.IsControlPlane() && n.RunsWorkloads && !n.Adopted {
+	if n.ChoosesWorkloads() && n.RunsWorkloads {
 		delete(wanted.Labels, corev1.LabelNodeExcludeBalancers)
 	}
 	// kubeadm sets this only once, so a Node that was deleted comes back without it.
@@ -59,6 +60,9 @@ func marked(n model.Node, live *corev1.Node) *corev1.Node {
 		keys = append(keys, taintKey(taint))
 	}
 	own := append(strings.Split(live.Annotations[ownTaints], ","), keys...)
+	if ptr.Deref(n.Workloads, false) {
+		own = append(own, model.ControlPlaneRole+":"+string(corev1.TaintEffectNoSchedule))
+	}
 	wanted.Spec.Taints = append(slices.DeleteFunc(wanted.Spec.Taints, func(t corev1.Taint) bool { return slices.Contains(own, taintKey(t)) }), n.AllTaints()...)
 	for name, list := range map[string][]string{ownLabels: slices.Sorted(maps.Keys(n.Labels)), ownTaints: keys} {
 		if delete(wanted.Annotations, name); len(list) > 0 {

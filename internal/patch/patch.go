@@ -1,11 +1,13 @@
-// Package patch checks kubernetes.patches against upstream's types and against the rest of the file.
+// Package patch checks kubernetes.patches and each host's kubelet against upstream's types and against the rest of the file.
 // Upstream's programs only warn of an unknown field, or fail once they have been restarted with it.
 package patch
 
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	proxyconfig "k8s.io/kube-proxy/config/v1alpha1"
@@ -15,11 +17,10 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-const prefix = "kubernetes.patches."
-
-// checker names a value by its path below kubernetes.patches, such as kubelet.maxPods.
+// checker names a value by its path below a prefix, such as kubelet.maxPods below kubernetes.patches.
 type checker struct {
-	file *spec.File
+	file   *spec.File
+	prefix string
 	// given are the values that have the right type. A null, which deletes a field, is among them.
 	given    map[string]json.RawMessage
 	problems []spec.Problem
@@ -27,17 +28,44 @@ type checker struct {
 
 // Check finds the faults that the patches have with any release of Kubernetes.
 func Check(file *spec.File) []spec.Problem {
-	c := read(file)
+	c := readCluster(file)
 	c.checkValues()
 	// A broken value of the file would be blamed on the patch.
 	if len(file.Problems) == 0 {
 		c.checkAgainstFile()
 	}
+	for _, host := range readHosts(file) {
+		host.checkValues()
+		host.checkNoDeletion()
+		c.problems = append(c.problems, host.problems...)
+	}
 	return c.problems
 }
 
-func read(file *spec.File) *checker {
-	c, patches := &checker{file: file, given: map[string]json.RawMessage{}}, file.Kubernetes.Patches
+func readHosts(file *spec.File) (checkers []*checker) {
+	for i, host := range file.Hosts {
+		if host.Kubelet != "" {
+			checkers = append(checkers, read(file, fmt.Sprintf("hosts[%d].", i), spec.Patches{Kubelet: host.Kubelet}))
+		}
+	}
+	return checkers
+}
+
+// checkNoDeletion is for a host's patch. The kubelet lays that over the cluster's settings, where the field would still be.
+func (c *checker) checkNoDeletion() {
+	for _, path := range slices.Sorted(maps.Keys(c.given)) {
+		if isNull(c.given[path]) || strings.HasSuffix(path, "."+directive) {
+			c.invalid(path, "cannot delete a setting on one host", "Write the value that this host should have.")
+		}
+	}
+}
+
+func readCluster(file *spec.File) *checker {
+	return read(file, "kubernetes.patches.", file.Kubernetes.Patches)
+}
+
+func read(file *spec.File, prefix string, patches spec.Patches) *checker {
+	c := &checker{file: file, prefix: prefix, given: map[string]json.RawMessage{}}
 	c.read("kubeadm", patches.Kubeadm, reflect.TypeFor[clusterConfiguration]())
 	c.read("kubelet", patches.Kubelet, reflect.TypeFor[kubeletconfig.KubeletConfiguration]())
 	c.read("kubeProxy", patches.KubeProxy, reflect.TypeFor[proxyconfig.KubeProxyConfiguration]())
@@ -63,7 +91,7 @@ func (c *checker) text(path string) (text string, given bool) {
 }
 
 func (c *checker) invalid(path, says, fix string) {
-	subject := prefix + path
+	subject := c.prefix + path
 	c.problems = append(c.problems, spec.Problem{Subject: subject, Line: c.file.Line(subject), Message: subject + " " + says + ".", Fix: fix})
 }
 
@@ -81,8 +109,14 @@ var since = []struct {
 }
 
 // CheckRelease finds what only a later release of Kubernetes knows.
-func CheckRelease(file *spec.File, version spec.Version) []spec.Problem {
-	c := read(file)
+func CheckRelease(file *spec.File, version spec.Version) (problems []spec.Problem) {
+	for _, c := range append(readHosts(file), readCluster(file)) {
+		problems = append(problems, c.laterFields(version)...)
+	}
+	return problems
+}
+
+func (c *checker) laterFields(version spec.Version) []spec.Problem {
 	c.problems = nil
 	for _, field := range since {
 		value, _ := c.text(field.path)

@@ -74,8 +74,8 @@ func (c *checker) checkEntry(parent, key string, value json.RawMessage, upstream
 	}
 	nearest := spec.Nearest(key, slices.Sorted(maps.Keys(fields)))
 	c.problems = append(c.problems, spec.Problem{
-		UnknownField: true, Subject: prefix + path, Line: c.file.Line(prefix + path),
-		Message: fmt.Sprintf("%s%s has no field %.100q. The nearest is %q.", prefix, parent, key, nearest),
+		UnknownField: true, Subject: c.prefix + path, Line: c.file.Line(c.prefix + path),
+		Message: fmt.Sprintf("%s%s has no field %.100q. The nearest is %q.", c.prefix, parent, key, nearest),
 		Fix:     fmt.Sprintf("Write %s, or another field of upstream's configuration. Letter case counts in a patch.", nearest),
 	})
 }

@@ -57,6 +57,7 @@ func (f *File) checkValues() {
 			f.invalid(fmt.Sprintf("hosts[%d].local", i), "Two hosts cannot both be this machine.", "Keep local on one of them.")
 		}
 	}
+	f.checkWorkloads()
 	for i, name := range f.ControlPlane.CertificateNames {
 		f.expect(isAddressOrName(strings.TrimPrefix(name, "*.")) || isIP(name), fmt.Sprintf("controlPlane.certificateNames[%d]", i), name,
 			"Write an address or a DNS name.")
@@ -90,6 +91,9 @@ func (f *File) checkHost(subject string, host Host) {
 	f.expect(len(host.Name) <= 63 && len(validation.IsDNS1123Subdomain(host.Name)) == 0, subject+".name", host.Name,
 		"Use a DNS name of at most 63 letters, digits, hyphens and dots.")
 	f.checkSSH(subject+".ssh", host.SSH)
+	if host.IsWindows() && host.Kubelet != "" {
+		f.invalid(subject+".kubelet", "A Windows host takes only the settings that all kubelets share.", "Move them to kubernetes.patches.kubelet.")
+	}
 	for _, key := range slices.Sorted(maps.Keys(host.Labels)) {
 		path := subject + ".labels." + clip(key)
 		if len(validation.IsQualifiedName(key)) > 0 {
@@ -101,6 +105,19 @@ func (f *File) checkHost(subject string, host Host) {
 	for i, taint := range host.Taints {
 		if taint.Key != "" && slices.ContainsFunc(host.Taints[:i], func(t Taint) bool { return t.Key == taint.Key && t.Effect == taint.Effect }) {
 			f.invalid(fmt.Sprintf("%s.taints[%d]", subject, i), fmt.Sprintf("The taint %s:%s is given twice.", taint.Key, taint.Effect), "Keep one of them.")
+		}
+	}
+}
+
+func (f *File) checkWorkloads() {
+	none := len(f.WorkloadHosts()) == 0
+	for i, host := range f.Hosts {
+		switch subject := fmt.Sprintf("hosts[%d].workloads", i); {
+		case host.Workloads == nil || *host.Workloads:
+		case host.IsWorker():
+			f.invalid(subject, "A worker always runs workloads.", "Remove workloads. To keep pods off this host, give it a taint.")
+		case none:
+			f.invalid(subject, "No Linux host would run workloads, so DNS and the add-ons could not start.", "Add a worker, or remove workloads.")
 		}
 	}
 }

@@ -113,6 +113,10 @@ type Host struct {
 	Local bool `json:"local,omitempty"`
 	// System adds to the file's own for this host.
 	System System `json:"system,omitzero"`
+	// Workloads says whether a control-plane host runs ordinary pods too. By default it does only in a cluster with no Linux worker.
+	Workloads *bool `json:"workloads,omitempty"`
+	// Kubelet patches the KubeletConfiguration of this Linux host, over kubernetes.patches.kubelet.
+	Kubelet Patch `json:"kubelet,omitempty"`
 	// Labels are set on the Node.
 	Labels map[string]string `json:"labels,omitempty"`
 	// Taints are set on the Node, written as for kubectl: key=value:NoSchedule. Left out, a Windows host gets os=windows:NoSchedule.

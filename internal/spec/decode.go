@@ -164,7 +164,7 @@ func (f *File) decodePatch(node *yaml.Node, target reflect.Value, subject string
 	}
 	text, _ := yaml.Marshal(content) // it was just decoded from YAML
 	target.SetString(string(text))
-	if strings.HasPrefix(subject, "kubernetes.") {
+	if !strings.HasPrefix(subject, "charts[") {
 		f.recordLines(node, subject, patchDepth)
 	}
 }

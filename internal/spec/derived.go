@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/utils/ptr"
 
 	"github.com/slipway-k8s/slipway/internal/slicesx"
 )
@@ -18,9 +19,11 @@ func (c *Cluster) ControlPlanes() []Host { return slicesx.Filter(c.Hosts, Host.I
 // Workers are the worker hosts, in the file's order.
 func (c *Cluster) Workers() []Host { return slicesx.Filter(c.Hosts, Host.IsWorker) }
 
-// HasLinuxWorkers is false where the control plane runs the workloads.
-func (c *Cluster) HasLinuxWorkers() bool {
-	return slices.ContainsFunc(c.Hosts, func(h Host) bool { return h.Role.Roles().Has(RunsWorkloads) && !h.IsWindows() })
+// WorkloadHosts are the Linux hosts that run ordinary pods: the workers, and the control-plane hosts that say so or have no worker.
+func (c *Cluster) WorkloadHosts() []Host {
+	linux := slicesx.Filter(c.Hosts, func(h Host) bool { return !h.IsWindows() })
+	noWorkers := !slices.ContainsFunc(linux, Host.IsWorker)
+	return slicesx.Filter(linux, func(h Host) bool { return h.IsWorker() || ptr.Deref(h.Workloads, noWorkers) })
 }
 
 // HasWindows reports whether any host runs Windows.
@@ -89,6 +92,9 @@ func (c *Cluster) Secrets() []string {
 	}
 	patches := c.Kubernetes.Patches
 	documents := []Patch{patches.Kubeadm, patches.Kubelet, patches.KubeProxy, patches.K3s}
+	for _, host := range c.Hosts {
+		documents = append(documents, host.Kubelet)
+	}
 	for _, chart := range c.Charts {
 		documents = append(documents, chart.Values)
 		for _, file := range chart.ValuesFiles {

@@ -37,6 +37,8 @@ func label(now state.Cluster, want desired.Cluster, hosts state.Hosts) op.Phase 
 	kind := string(hosts[0].Role)
 	if hosts.Any((*state.Host).IsWindows) {
 		kind = "other"
+	} else if hosts.Any((*state.Host).IsWorker) && hosts.Any((*state.Host).IsControlPlane) {
+		kind = "workload"
 	}
 	nodes := slicesx.Map(hosts.Without(joiningControlPlane(now, want)...), want.Node)
 	return op.InCluster("Label and taint the "+kind+" nodes", op.LabelsAndTaints(nodes)).After(earlierWorkOn(hosts...)...)

@@ -93,7 +93,7 @@ func noteChange(graph *op.Graph) {
 			full.Name, full.Reserved>>20, full.Free>>20)
 	}
 	onHosts := len(want.Registries) > 0 || want.Proxy.HTTP+want.Proxy.HTTPS != "" || want.Kubernetes.Patches.Kubelet != ""
-	if adopted := members(want).Where(func(h *state.Host) bool { return h.Membership.Adopted }); onHosts && len(adopted) > 0 {
+	if adopted := members(want).Where(func(h *state.Host) bool { return h.Membership.Adopted && (onHosts || h.Kubelet != "") }); len(adopted) > 0 {
 		graph.Note("The runtime and kubelet of %s were adopted, and keep their own settings. The file's registries and proxy do not reach them, "+
 			"and its kubelet patch only with an upgrade.", strings.Join(adopted.Names(), ", "))
 	}
