@@ -80,7 +80,8 @@ func TestAPodKeepsWhatItReadAtItsStart(t *testing.T) {
 
 func TestABoundVolumeLosesItsClass(t *testing.T) {
 	volume := func(class, claim, phase string) *corev1.PersistentVolume {
-		return parse[corev1.PersistentVolume](t, "{spec: {storageClassName: "+class+", claimRef: {namespace: shop, name: "+claim+"}}, status: {phase: "+phase+"}}")
+		return parse[corev1.PersistentVolume](t,
+			"{spec: {storageClassName: "+class+", claimRef: {namespace: shop, name: "+claim+"}}, status: {phase: "+phase+"}}")
 	}
 	volumes := []*corev1.PersistentVolume{volume("local-path", "data", "Bound"), volume("local-path", "old", "Released"), volume("nfs", "media", "Bound")}
 	for action, want := range map[plan.Action]string{plan.Delete: "shop/data.", plan.Update: ""} {

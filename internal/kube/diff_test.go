@@ -19,7 +19,8 @@ func parseItem(t *testing.T, text string) *unstructured.Unstructured {
 
 func TestDiffShowsNamesAndHidesFreeText(t *testing.T) {
 	const pod = `{containers: [{name: shown, image: shown, command: [hidden], args: [hidden], env: [{name: shown, value: hidden}],
-		resources: {limits: {memory: shown}}, livenessProbe: {exec: {command: [hidden]}, httpGet: {path: hidden, httpHeaders: [{name: shown, value: hidden}]}}}],
+		resources: {limits: {memory: shown}},
+		livenessProbe: {exec: {command: [hidden]}, httpGet: {path: hidden, httpHeaders: [{name: shown, value: hidden}]}}}],
 		volumes: [{csi: {volumeAttributes: {a: hidden}}, flexVolume: {options: {a: hidden}}, gitRepo: {repository: hidden}, secret: {secretName: shown}}]}`
 	for kind, fields := range map[string]string{
 		"networking.k8s.io/v1, kind: Ingress":   "metadata: {labels: {a: shown}, annotations: {a.io/host: hidden}}, spec: {rules: [{host: shown}]}",
@@ -29,8 +30,9 @@ func TestDiffShowsNamesAndHidesFreeText(t *testing.T) {
 		"v1, kind: PersistentVolume":            "spec: {storageClassName: shown, mountOptions: [hidden]}",
 		"storage.k8s.io/v1, kind: StorageClass": "provisioner: shown, parameters: {a: hidden}, mountOptions: [hidden]",
 		"admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration": "webhooks: [{name: shown, clientConfig: {url: hidden}}]",
-		"gateway.networking.k8s.io/v1, kind: HTTPRoute":                       "spec: {hostnames: [shown], parentRefs: [{name: shown}], headers: [{value: hidden}]}",
-		"example.test/v1, kind: Database":                                     "spec: {image: shown, dsn: hidden, users: [{name: hidden, pw: hidden}]}",
+
+		"gateway.networking.k8s.io/v1, kind: HTTPRoute": "spec: {hostnames: [shown], parentRefs: [{name: shown}], headers: [{value: hidden}]}",
+		"example.test/v1, kind: Database":               "spec: {image: shown, dsn: hidden, users: [{name: hidden, pw: hidden}]}",
 	} {
 		start := "{apiVersion: " + kind
 		got := diff(parseItem(t, start+"}"), parseItem(t, start+", "+fields+"}"), true)
