@@ -86,7 +86,8 @@ func TestInstalledRehearsal(t *testing.T) {
 	s.tool(s.folder+"/clone", "make", "dist", "PLATFORMS=linux/"+runtime.GOARCH)
 	s.tool(s.folder+"/clone", "env", "GOBIN="+s.folder+"/bin", "go", "install", "./cmd/slipway")
 	s.tool(s.folder, "sh", "-ec",
-		`(cd clone/dist; sha256sum --check SHA256SUMS); mkdir -p root/var/lib/dpkg; dpkg --root=root --log=dpkg.log --install clone/dist/*.deb; rm -rf clone
+		`(cd clone/dist; sha256sum --check SHA256SUMS; grep -q pkg:golang/k8s.io/client-go@ *.cdx.json)
+		mkdir -p root/var/lib/dpkg; dpkg --root=root --log=dpkg.log --install clone/dist/*.deb; rm -rf clone
 		test -s root/usr/share/bash-completion/completions/slipway`)
 	packaged, installed := s.folder+"/root/usr/bin/slipway", s.folder+"/bin/slipway"
 	s.contains(s.tool(s.folder, packaged, "version"), "slipway v")
