@@ -42,7 +42,8 @@ func (k kit) conformance() artifact.Component {
 	upstream := func(name, path string) layer { return program("test-images", name, path) }
 
 	// Debian's busybox drops variables with names such as data-1, which the suite expects a shell to pass on.
-	shell := program("test-shell", "bin/bash-static", "/bin/sh")
+	// So bash is the sh on the PATH. /bin/sh stays busybox's, as a test expects the words of one of its errors.
+	shell := program("test-shell", "bin/bash-static", "/usr/local/bin/sh")
 
 	t := k.newTree()
 	t.file("agnhost", k.read("test-programs", "agnhost"))

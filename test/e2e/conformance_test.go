@@ -79,8 +79,10 @@ func TestConformance(t *testing.T) {
 		s.up().slipway(0, "apply")
 		s.write("kubeconfig", s.slipway(0, "kubeconfig").stdout)
 		s.save("images.tar", artifact.OpenImages(&kit.Source, suite.Images))
+		// Pinned, or the kubelets would collect them on a machine whose disk is nearly full.
+		const load = `ssh "$0" sudo -i ctr --namespace k8s.io images import --local --label io.cri-containerd.pinned=pinned - <images.tar`
 		for _, host := range []string{"cp1", "w1", "w2"} {
-			s.expect(0, s.onLAN("sh", "-c", `ssh "$0" sudo -i ctr --namespace k8s.io images import --local - <images.tar`, host), nil)
+			s.expect(0, s.onLAN("sh", "-c", load, host), nil)
 		}
 	}
 	for part := range slices.Chunk(left, partSize) {
