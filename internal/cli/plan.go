@@ -153,8 +153,10 @@ func (a *app) planCommand() *cobra.Command {
 	exitCode := command.Flags().Bool("exit-code", false, "exit with 4 when there are changes")
 	out := command.Flags().String("out", "", "also save the plan in this file, for 'apply --plan'")
 	command.RunE = operation(func(command *cobra.Command, _ []string) error {
-		if err := mayReplacePlan(*out); *out != "" && err != nil {
-			return err
+		if command.Flags().Changed("out") {
+			if err := mayReplacePlan(*out); err != nil {
+				return err
+			}
 		}
 		if err := p.open(a, *output); err != nil {
 			return err

@@ -84,6 +84,9 @@ func readPlan(path string) (saved savedPlan, _ error) {
 }
 
 func mayReplacePlan(path string) error {
+	if path == "" {
+		return usageError{errors.New("--out needs the name of a file")}
+	}
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular() && info.Size() == 0 {
 		return nil
 	}

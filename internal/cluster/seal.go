@@ -38,7 +38,7 @@ func (p *Plan) Seal(ctx context.Context, file *spec.File) (Seal, error) {
 	return Seal{Cluster: keyed(key, nil), Files: keyed(key, files), Artifacts: artifacts}, err
 }
 
-// sealingKey is known only to those who can log in to the hosts.
+// sealingKey is in no saved plan. A new cluster has only its machines' IDs, which its Nodes will later show.
 func (p *Plan) sealingKey(ctx context.Context) (key []byte, _ error) {
 	if members := p.Now.ControlPlane(); len(members) > 0 {
 		ca, err := p.Want.Distribution.Authority(ctx, p.hosts.Reader(members[0]))
