@@ -101,7 +101,7 @@ func (p *probes) nodePort(ctx context.Context) (string, error) {
 			faults = append(faults, fmt.Sprintf("%s does not serve port %d to pods on %s", next(i).Spec.NodeName, port, p.pods[i].Spec.NodeName))
 		}
 	}
-	return fmt.Sprintf("port %d answers on %s", port, p.everyNode()), asError(faults,
+	return fmt.Sprintf("port %d answers on %s", port, p.everyNode()), blameService(ctx, p.API, p.namespace, asError(faults, ""),
 		"Check the firewalls for the NodePort range, and the log of kube-proxy there.")
 }
 
@@ -112,19 +112,18 @@ func (p *probes) liveService(ctx context.Context) (*corev1.Service, error) {
 	return service, p.API.Get(ctx, client.ObjectKey{Namespace: p.namespace, Name: probeName}, service)
 }
 
-// everyPodSees fails with the nodes on which a script does not print the word.
-func (p *probes) everyPodSees(ctx context.Context, word, script, argument, fault, hint string) error {
+// podsWithout gives a fault for each node on which a script does not print the word.
+func (p *probes) podsWithout(ctx context.Context, word, script, argument, fault string) (faults []string, _ error) {
 	outputs, err := p.fromEveryPod(ctx, script+"; true", func(int) []string { return []string{argument} })
 	if err != nil {
-		return err
+		return nil, err
 	}
-	var faults []string
 	for i, output := range outputs {
 		if !slices.Contains(strings.Fields(output), word) {
 			faults = append(faults, "pods on "+p.pods[i].Spec.NodeName+" "+fault)
 		}
 	}
-	return asError(faults, hint)
+	return faults, nil
 }
 
 func (p *probes) service(ctx context.Context) (string, error) {
@@ -133,8 +132,9 @@ func (p *probes) service(ctx context.Context) (string, error) {
 		return "", err
 	}
 	address := service.Spec.ClusterIP
+	faults, err := p.podsWithout(ctx, p.mark, fetchScript, address, "cannot reach the Service at "+address)
 	return address + " answers pods on " + p.everyNode(),
-		p.everyPodSees(ctx, p.mark, fetchScript, address, "cannot reach the Service at "+address, "Read the log of kube-proxy on those nodes.")
+		cmp.Or(err, blameService(ctx, p.API, p.namespace, asError(faults, ""), "Read the log of kube-proxy on those nodes; --wait gives a slow one more time."))
 }
 
 func (p *probes) dns(ctx context.Context) (string, error) {
@@ -144,6 +144,6 @@ func (p *probes) dns(ctx context.Context) (string, error) {
 	}
 	// A pod's first search domain is its own namespace's, whatever the cluster's domain is.
 	const lookup = `nslookup -type=a -timeout=$limit "$1.$(awk '/^search/ {print $2}' /etc/resolv.conf)"`
-	return "a Service's name resolves on " + p.everyNode(),
-		p.everyPodSees(ctx, service.Spec.ClusterIP, lookup, probeName, "cannot resolve a Service's name", "Read the logs of the CoreDNS pods in kube-system.")
+	faults, err := p.podsWithout(ctx, service.Spec.ClusterIP, lookup, probeName, "cannot resolve a Service's name")
+	return "a Service's name resolves on " + p.everyNode(), cmp.Or(err, asError(faults, "Read the logs of the CoreDNS pods in kube-system."))
 }

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -91,8 +92,8 @@ func (p *probes) tryWindows(ctx context.Context, pod *corev1.Pod, turn int) erro
 			return fmt.Errorf("a pod on %s cannot %s: %w", node, path[1], err)
 		}
 	}
-	return p.everyPodSees(ctx, p.mark, fetchScript, address+":8080", "cannot reach a pod on "+node,
-		"Check that no firewall between those nodes drops "+p.traffic()+".")
+	faults, err := p.podsWithout(ctx, p.mark, fetchScript, address+":8080", "cannot reach a pod on "+node)
+	return cmp.Or(err, asError(faults, "Check that no firewall between those nodes drops "+p.traffic()+"."))
 }
 
 // partWindows keeps the Linux probes off the Windows nodes.
