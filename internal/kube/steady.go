@@ -25,18 +25,19 @@ func (w *watched) isSteady(ctx context.Context, r *Reader, workload client.Objec
 		return true
 	}
 	w.reason = cmp.Or(w.reason, errors.New("its pods have only just started"))
+	pods, err := r.podsOf(ctx, workload, progress.selector)
 	// The counts lag behind a pod that has crashed again.
-	return !slices.ContainsFunc(r.podsOf(ctx, workload, progress.selector), func(pod corev1.Pod) bool {
-		return justStarted(&pod, w.steadyAge) || pod.Status.Phase == corev1.PodRunning && TroubleOf(&pod).stuck
+	return err == nil && !slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+		return w.justStarted(&pod) || pod.Status.Phase == corev1.PodRunning && TroubleOf(&pod).stuck
 	})
 }
 
-// justStarted reports whether a pod has a container without a probe that is younger than age.
-func justStarted(pod *corev1.Pod, age time.Duration) bool {
+// justStarted reports whether a pod has a young container without a probe. Of one that was seen to start, the node's clock has no say.
+func (w *watched) justStarted(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
 		probed := slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
 			return c.Name == status.Name && cmp.Or(c.ReadinessProbe, c.StartupProbe) != nil
 		})
-		return !probed && status.State.Running != nil && time.Since(status.State.Running.StartedAt.Time) < age
+		return !probed && status.State.Running != nil && (w.seenStarting || time.Since(status.State.Running.StartedAt.Time) < w.steadyAge)
 	})
 }

@@ -21,10 +21,11 @@ type oneReplica struct {
 	// skew is how far the node's clock is ahead, and lag how far the Deployment's counts are behind.
 	skew, lag time.Duration
 	probe     *corev1.Probe
+	listError error
 }
 
 func (d oneReplica) runs(lag time.Duration) bool {
-	return d.lifetime == 0 || time.Since(d.start) < d.lifetime+lag
+	return time.Since(d.start) >= 0 && (d.lifetime == 0 || time.Since(d.start) < d.lifetime+lag)
 }
 
 func (d oneReplica) Get(_ context.Context, _ client.ObjectKey, object client.Object, _ ...client.GetOption) error {
@@ -37,6 +38,9 @@ func (d oneReplica) Get(_ context.Context, _ client.ObjectKey, object client.Obj
 }
 
 func (d oneReplica) List(_ context.Context, list client.ObjectList, _ ...client.ListOption) error {
+	if d.listError != nil {
+		return d.listError
+	}
 	pod := corev1.Pod{Spec: corev1.PodSpec{NodeName: "w1", Containers: []corev1.Container{{Name: "main", ReadinessProbe: d.probe}}}}
 	status := corev1.ContainerStatus{Name: "main", Ready: d.runs(0)}
 	if status.Ready {
@@ -59,6 +63,8 @@ func TestSteadyWorkloads(t *testing.T) {
 	}{
 		"crashes at once":           {app: oneReplica{lifetime: time.Second}, want: "status 7"},
 		"crashes before its counts": {app: oneReplica{lifetime: time.Second, lag: 2 * time.Second}, want: "status 7"},
+		"crashes on a node behind":  {app: oneReplica{lifetime: time.Second, skew: -time.Hour}, age: -time.Second, want: "status 7"},
+		"crashes with no pod list":  {app: oneReplica{lifetime: time.Second, listError: context.DeadlineExceeded}, want: "0 of 1"},
 		"stays":                     {after: steadyAge},
 		"stays on a node ahead":     {app: oneReplica{skew: time.Hour}, after: steadyAge},
 		"has run for long":          {age: time.Minute},

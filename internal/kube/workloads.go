@@ -175,6 +175,8 @@ type watched struct {
 	// steadyAge is zero where a pod that is ready is enough.
 	steadyAge time.Duration
 	doneSince time.Time
+	// seenStarting is true once it was seen to be not done.
+	seenStarting bool
 	// pod is the newest of its pods that is not ready.
 	pod        *corev1.Pod
 	reason     error
@@ -221,11 +223,12 @@ func (w *watched) look(ctx context.Context, r *Reader) bool {
 	}
 	reason := cmp.Or(progress.failure, fmt.Sprintf("%d of %d pods are ready", progress.Ready, progress.Wanted))
 	w.hopeless = progress.failure != ""
-	awaited, done := w.awaited(live, progress, slices.DeleteFunc(r.podsOf(ctx, live, progress.selector), isUp))
-	if done && !progress.unobserved {
+	pods, err := r.podsOf(ctx, live, progress.selector)
+	awaited, done := w.awaited(live, progress, slices.DeleteFunc(pods, isUp))
+	if done && err == nil && !progress.unobserved {
 		return w.isSteady(ctx, r, live, progress)
 	}
-	w.doneSince = time.Time{}
+	w.doneSince, w.seenStarting = time.Time{}, true
 	if awaited = slices.DeleteFunc(awaited, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil }); len(awaited) > 0 {
 		pod := new(slices.MaxFunc(awaited, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
 		trouble := TroubleOf(pod)
@@ -263,13 +266,11 @@ func (w *watched) awaited(workload client.Object, progress Progress, unready []c
 
 func isUp(pod corev1.Pod) bool { return PodReady(&pod) || pod.Status.Phase == corev1.PodSucceeded }
 
-// podsOf has none when the API does not answer.
-func (r *Reader) podsOf(ctx context.Context, workload client.Object, selector *metav1.LabelSelector) []corev1.Pod {
+func (r *Reader) podsOf(ctx context.Context, workload client.Object, selector *metav1.LabelSelector) ([]corev1.Pod, error) {
 	if pod, ok := workload.(*corev1.Pod); ok {
-		return []corev1.Pod{*pod}
+		return []corev1.Pod{*pod}, nil
 	}
-	pods, _ := r.selected(ctx, workload.GetNamespace(), selector)
-	return pods
+	return r.selected(ctx, workload.GetNamespace(), selector)
 }
 
 func (r *Reader) selected(ctx context.Context, namespace string, selector *metav1.LabelSelector) ([]corev1.Pod, error) {
