@@ -12,7 +12,9 @@ import (
 	"github.com/opencontainers/go-digest"
 
 	"github.com/slipway-k8s/slipway/internal/artifact"
+	"github.com/slipway-k8s/slipway/internal/host"
 	"github.com/slipway-k8s/slipway/internal/spec"
+	"github.com/slipway-k8s/slipway/internal/state"
 )
 
 // Seal changes with all that a plan is made from, also with what the plan does not show.
@@ -38,8 +40,8 @@ func (p *Plan) Seal(ctx context.Context, file *spec.File) (Seal, error) {
 	return Seal{Cluster: keyed(key, nil), Files: keyed(key, files), Artifacts: artifacts}, err
 }
 
-// sealingKey is in no saved plan. A new cluster has only its machines' IDs, which its Nodes will later show.
-func (p *Plan) sealingKey(ctx context.Context) (key []byte, _ error) {
+// sealingKey is known only to root on the control-plane hosts.
+func (p *Plan) sealingKey(ctx context.Context) ([]byte, error) {
 	if members := p.Now.ControlPlane(); len(members) > 0 {
 		ca, err := p.Want.Distribution.Authority(ctx, p.hosts.Reader(members[0]))
 		if err != nil {
@@ -47,10 +49,20 @@ func (p *Plan) sealingKey(ctx context.Context) (key []byte, _ error) {
 		}
 		return ca.Key, nil
 	}
+	// The IDs tell the machines from others, and are no secret, as Nodes show them.
+	var key []byte
 	for _, h := range p.Now.Hosts {
 		key = append(key, h.Facts.MachineID+h.Facts.ProductUUID...)
 	}
-	return key, nil
+	first := p.Now.Hosts.Where((*state.Host).IsControlPlane)[0]
+	answers, err := p.hosts.Reader(first).Look(ctx, host.AskHostSecret)
+	if err != nil {
+		return nil, fmt.Errorf("%s: read its SSH host keys, with which a new cluster's plan is sealed: %w", first.Name, err)
+	}
+	if answers[host.AskHostSecret] == "" {
+		return nil, fmt.Errorf("%s has no SSH host key in /etc/ssh, with which a new cluster's plan is sealed; 'ssh-keygen -A' there makes one", first.Name)
+	}
+	return append(key, answers[host.AskHostSecret]...), nil
 }
 
 // inputs are the values, so that comments, line ends and the folder of a checkout make no difference.

@@ -101,6 +101,8 @@ var (
 	// AskSnapshots gives the time of each scheduled snapshot, and of the schedule itself.
 	AskSnapshots = Question{`set -- /etc/systemd/system/slipway-snapshot.timer; [ -e "$1" ] && stat -c %Y "$1" ` + SnapshotFolder + `/etcd-*.db`}
 	AskPrograms  = Question{`cat /proc/[0-9]*/comm`}
+	// AskHostSecret gives a digest of sshd's private keys, which only root there can know. It is empty on a host with none.
+	AskHostSecret = Question{`set -- /etc/ssh/*_key; [ -r "$1" ] && cat "$@" | sha256sum`}
 	// AskBGP gives the open connections of BGP.
 	AskBGP = Question{`ss --no-header --numeric --ipv4 --tcp state established '( sport = :179 or dport = :179 )'`}
 	// AskServices describes every service that systemd has loaded.

@@ -59,6 +59,9 @@ func TestReviewedPlan(t *testing.T) {
 	}
 	s.step("a saved plan makes a new cluster, once", func(s site) {
 		s.slipway(0, "plan", "--out", "plan.json")
+		s.sh("cp1", "ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/another_key")
+		refuses(s, "these are other machines")
+		s.sh("cp1", "rm /etc/ssh/another_key*")
 		s.slipway(0, "apply", "--plan", "plan.json")
 		s.servesApps("10.21.0.102", 10*time.Second)
 		refuses(s, "the cluster has been made")
