@@ -95,7 +95,8 @@ func noteChange(graph *op.Graph) {
 	onHosts := len(want.Registries) > 0 || want.Proxy.HTTP+want.Proxy.HTTPS != "" || want.Kubernetes.Patches.Kubelet != ""
 	if adopted := members(want).Where(func(h *state.Host) bool { return h.Membership.Adopted && (onHosts || h.Kubelet != "") }); len(adopted) > 0 {
 		graph.Note("The runtime and kubelet of %s were adopted, and keep their own settings. The file's registries and proxy do not reach them, "+
-			"and its kubelet patch only with an upgrade.", strings.Join(adopted.Names(), ", "))
+			"and its kubelet settings only with an upgrade. A kubelet with a unit of its own, as Kubespray writes, never gets them.",
+			strings.Join(adopted.Names(), ", "))
 	}
 	if move := now.Addons.NetworkMove; move != "" && !want.IsLimited() {
 		graph.Note("%s. Pod traffic between nodes will pause until each has restarted it.", move)
