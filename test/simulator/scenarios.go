@@ -18,6 +18,8 @@ type layout struct {
 	minor                 int
 	reconfigured          bool
 	maintenance           string
+	// sharing is a control-plane host that runs workloads too.
+	sharing string
 }
 
 func (l layout) file() *spec.File {
@@ -30,7 +32,11 @@ func (l layout) file() *spec.File {
 	}
 	text += endpoint + "hosts:\n"
 	add := func(name string, last int, role spec.Role) {
-		text += fmt.Sprintf("  - {name: %s, address: 10.0.0.%d, role: %s, maintenance: %t}\n", name, last, role, name == l.maintenance)
+		text += fmt.Sprintf("  - {name: %s, address: 10.0.0.%d, role: %s, maintenance: %t", name, last, role, name == l.maintenance)
+		if name == l.sharing {
+			text += ", workloads: true"
+		}
+		text += "}\n"
 	}
 	for _, n := range l.controlPlane {
 		add(fmt.Sprint("cp", n), 10+n, spec.RoleControlPlane)
@@ -155,6 +161,10 @@ var scenarios = map[string]scenario{
 	},
 	"reconfigure": func(_ *World, l layout) (job, bool) {
 		l.reconfigured = true
+		return apply(l), true
+	},
+	"move the workloads to the control plane": func(_ *World, l layout) (job, bool) {
+		l.sharing, l.workers = lastOf(l), []int{2}
 		return apply(l), true
 	},
 	"upgrade": func(_ *World, l layout) (job, bool) {
