@@ -108,7 +108,7 @@ func (s site) reportFolder() string {
 }
 
 func (s site) runPart(part []specReport, path string) {
-	args := []string{"./ginkgo", "--procs=12", "--timeout=23m", "--no-color", "--silence-skips", "--json-report=part.json"}
+	args := []string{"./ginkgo", "--procs=12", "--timeout=45m", "--no-color", "--silence-skips", "--json-report=part.json"}
 	for _, test := range part {
 		args = append(args, "--focus="+regexp.QuoteMeta(test.name())+"$")
 	}

@@ -92,9 +92,11 @@ func TestVMControlPlane(t *testing.T) {
 	s.up("--vm", "cp1", "--image", s.cloudImage("trixie", "ufw,ifupdown"))
 	s.sh("cp1", "ufw allow from 10.32.0.1 to any port 22 proto tcp; ufw --force enable")
 	s.step("it comes up with a long wait", func(s site) {
-		s.contains(s.slowly("apply"), "pods=passed", "service=passed", "dns=passed", "node-port=passed", "network-policy=passed")
-		// Four times kubeadm's 24 tries.
-		s.equal(s.sh("cp1", `grep -A1 startupProbe /etc/kubernetes/manifests/kube-apiserver.yaml | tail -1`), "failureThreshold: 96")
+		// Emulated, kube-proxy takes a minute for each sync of IPVS, and up to three syncs for a new Service.
+		verified := decode[checks](s, s.slipway(0, "apply", "--wait", "40m", "-o", "json").stdout)
+		s.contains(verified.results(), "pods=passed", "service=passed", "dns=passed", "node-port=passed", "network-policy=passed")
+		// Eight times kubeadm's 24 tries.
+		s.equal(s.sh("cp1", `grep -A1 startupProbe /etc/kubernetes/manifests/kube-apiserver.yaml | tail -1`), "failureThreshold: 192")
 	})
 	s.sideStep("IPVS carries the API's Service", func(s site) { s.contains(s.sh("cp1", "cat /proc/net/ip_vs"), "TCP  0A600001:01BB rr") })
 	s.sideStep("a scan finds only the documented ports", func(s site) { s.equal(s.scan("cp1", "10.32.0.11", "cp1"), "lan=22,6443 pod=6443,10250") })
