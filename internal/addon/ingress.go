@@ -13,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/kube"
 	"github.com/slipway-k8s/slipway/internal/model"
 	"github.com/slipway-k8s/slipway/internal/spec"
@@ -101,9 +102,6 @@ func hasPool(cluster *model.Cluster) bool {
 		slices.ContainsFunc(cluster.LoadBalancer.Pools, func(pool spec.Pool) bool { return ptr.Deref(pool.AutoAssign, true) })
 }
 
-// DefaultTLS is the name of the Secret with the file's certificate.
-const DefaultTLS = "slipway-default-tls"
-
 // TLSSecret is nil when the file has no certificate.
 func TLSSecret(cluster *model.Cluster, namespace string) *corev1.Secret {
 	pair := cluster.Ingress.TLS
@@ -111,7 +109,7 @@ func TLSSecret(cluster *model.Cluster, namespace string) *corev1.Secret {
 		return nil
 	}
 	return &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: DefaultTLS}, Type: corev1.SecretTypeTLS,
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: facts.DefaultTLS}, Type: corev1.SecretTypeTLS,
 		Data: map[string][]byte{corev1.TLSCertKey: []byte(pair.Certificate.Content), corev1.TLSPrivateKeyKey: []byte(pair.Key.Content)},
 	}
 }

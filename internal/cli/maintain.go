@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway-k8s/slipway/internal/cluster"
-	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/ui"
 	"github.com/slipway-k8s/slipway/internal/workflow"
 )
@@ -43,21 +42,18 @@ func (a *app) certsCommand() *cobra.Command {
 	command := &cobra.Command{Use: "certs", Short: "List the certificates, the soonest to expire first", Args: cobra.NoArgs,
 		Example: "  slipway certs\n  slipway certs renew"}
 	output := outputFlag(command)
-	command.RunE = a.onSite(output, func(_ context.Context, site *cluster.Site) error {
-		list, silent, err := site.Certificates()
+	command.RunE = a.onSite(output, func(ctx context.Context, site *cluster.Site) error {
+		all, err := site.Certificates(ctx)
 		if err != nil {
 			return err
 		}
 		if *output == formatJSON {
-			err = writeJSON(a.stdout, struct {
-				Certificates []cluster.Certificate `json:"certificates"`
-				Findings     rules.Findings        `json:"findings"`
-			}{list, silent.Sorted()})
+			err = writeJSON(a.stdout, all)
 		} else {
-			ui.Certificates(a.stdout, list, time.Now())
-			ui.Findings(a.stdout, silent)
+			ui.Certificates(a.stdout, all, time.Now())
+			ui.Findings(a.stdout, all.Findings)
 		}
-		if err == nil && silent.HasError() {
+		if err == nil && all.Findings.HasError() {
 			return exitFindings
 		}
 		return err

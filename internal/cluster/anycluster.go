@@ -42,6 +42,7 @@ func (o Outside) Doctor(ctx context.Context) (Diagnosis, error) {
 		return Diagnosis{rules.OnSite(site), site}, ctx.Err()
 	}
 	site.Live, site.Objects, site.Cluster = live, live.Objects, modelOf(live)
+	live.ReadIngressCertificates(ctx, o.API)
 	etcd := live.AskEtcd(ctx, o.API)
 	live.SetEtcd(etcd)
 	site.EtcdStatus = etcd.Status

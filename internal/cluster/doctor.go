@@ -72,6 +72,7 @@ func (s *Site) Doctor(ctx context.Context, request Request, onFiles ...rules.Fin
 			site.Traffic.Skipped = append(site.Traffic.Skipped, facts.Skipping(facts.WhyNot(err), "object-missing"))
 		}
 		site.Live.SetEtcd(etcd)
+		site.Live.ReadIngressCertificates(ctx, s.hosts.API())
 		site.Objects, cluster.Version, cluster.Unlisted = site.Live.Objects, site.Live.Version, unlisted(site.Live)
 	} else if len(planes) == 0 {
 		site.Traffic.Skipped = append(site.Traffic.Skipped, facts.Skipping("no control-plane host that answers holds a cluster", rules.NeedingAPI(true)...))

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/slipway-k8s/slipway/internal/desired"
-	"github.com/slipway-k8s/slipway/internal/facts"
 	"github.com/slipway-k8s/slipway/internal/observe"
-	"github.com/slipway-k8s/slipway/internal/rules"
 	"github.com/slipway-k8s/slipway/internal/state"
 	"github.com/slipway-k8s/slipway/internal/workflow"
 )
@@ -74,26 +71,4 @@ func (s *Site) Reset(ctx context.Context, request Request) (*Plan, error) {
 		return nil, err
 	}
 	return s.planWith(ctx, request, want, workflow.Reset, apiErr)
-}
-
-// Certificate is one on a host.
-type Certificate struct {
-	Host string `json:"host"`
-	facts.Certificate
-}
-
-// Certificates are those of every host that answers, the soonest to expire first. It needs no API.
-func (s *Site) Certificates() (list []Certificate, silent rules.Findings, err error) {
-	if err := s.now.RequireCluster(s.file); err != nil {
-		return nil, nil, err
-	}
-	for _, h := range s.now.Hosts {
-		for _, found := range h.Facts.Certificates {
-			if !found.NotAfter.IsZero() {
-				list = append(list, Certificate{h.Name, found})
-			}
-		}
-	}
-	slices.SortStableFunc(list, func(a, b Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
-	return list, s.now.Unreachable(s.file), nil
 }

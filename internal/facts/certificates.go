@@ -18,6 +18,7 @@ type Certificate struct {
 	Issuer    string    `json:"issuer,omitempty"`
 	Names     []string  `json:"names,omitempty"`
 	Authority bool      `json:"authority,omitempty"`
+	NotBefore time.Time `json:"-"`
 	NotAfter  time.Time `json:"notAfter,omitzero"`
 	// From is the file that holds a kubeconfig's certificate, when that is not embedded.
 	From string `json:"from,omitempty"`
@@ -55,7 +56,7 @@ func CertificateOf(path string, text []byte) Certificate {
 // Describe keeps what rules and reports need of a certificate.
 func Describe(path string, parsed *x509.Certificate) Certificate {
 	entry := Certificate{Path: path, Subject: parsed.Subject.CommonName, Issuer: parsed.Issuer.CommonName, Names: parsed.DNSNames, Authority: parsed.IsCA,
-		NotAfter: parsed.NotAfter}
+		NotBefore: parsed.NotBefore, NotAfter: parsed.NotAfter}
 	for _, address := range parsed.IPAddresses {
 		entry.Names = append(entry.Names, address.String())
 	}

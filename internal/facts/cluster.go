@@ -12,7 +12,7 @@ import (
 	"github.com/slipway-k8s/slipway/internal/spec"
 )
 
-// Cluster is what the API says of a running cluster, whoever built it. It holds no Secret's content.
+// Cluster is what the API says of a running cluster, whoever built it. Of Secrets it holds only names and certificates.
 type Cluster struct {
 	Version spec.Version
 	// Endpoint is where nodes are told to find the API. The ranges are from the control plane's flags. Each may be unknown.
@@ -26,6 +26,8 @@ type Cluster struct {
 	LocalProxy bool
 	// Served is the API server's certificate.
 	Served Certificate
+	// IngressCertificates are read only for doctor.
+	IngressCertificates []IngressCertificate
 	// Ranges are those that pod networks are set up with.
 	Ranges []NetworkRange
 

@@ -47,6 +47,7 @@ const (
 	ProxySettings = "kube-proxy setting"
 	ClusterInfo   = "cluster-info setting"
 	NetworkRanges = "pod network setting"
+	ServedSecrets = "certificate of the ingress"
 )
 
 type survey struct {

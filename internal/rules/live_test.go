@@ -168,7 +168,8 @@ func TestWhatCannotBeReadIsSkippedAndNotMissing(t *testing.T) {
 		t.Errorf("24 missing Secrets give %d findings", len(findings))
 	}
 	s.Live.Unread["Secret"] = "no right"
-	if report := OnSite(s); len(report.Findings) > 0 || fmt.Sprint(report.Skipped) != "[{[reference-missing] no Secret could be read: no right}]" {
+	const skipped = "[{[ingress-cert-expiring reference-missing] no Secret could be read: no right}]"
+	if report := OnSite(s); len(report.Findings) > 0 || fmt.Sprint(report.Skipped) != skipped {
 		t.Errorf("got %+v", report)
 	}
 }

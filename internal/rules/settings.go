@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"crypto/tls"
 	"fmt"
 	"maps"
 	"slices"
@@ -80,27 +79,4 @@ func onSysctls(file *spec.File, subject string, system spec.System) (findings Fi
 		findings = append(findings, At(file, Error, "invalid-value", subject+".sysctls."+name, message, "Remove it."))
 	}
 	return findings
-}
-
-// onIngressCertificate looks only at the server's own certificate, as clients find their way round an old one in the chain.
-func onIngressCertificate(file *spec.File, now time.Time) Findings {
-	const subject, fix = "ingress.tls.certificate", "Put a current certificate and its key in those files."
-	given := file.Ingress.TLS
-	pair, err := tls.X509KeyPair([]byte(given.Certificate.Content), []byte(given.Key.Content))
-	if err != nil {
-		return nil // there is none, or the file's own check has reported it
-	}
-	say := func(severity Severity, what string, when time.Time, fix string) Findings {
-		message := fmt.Sprintf("The certificate in %s %s %s.", given.Certificate.Path, what, when.UTC().Format(time.DateOnly))
-		return Findings{At(file, severity, "cert-expiring", subject, message, fix)}
-	}
-	switch leaf := pair.Leaf; {
-	case now.After(leaf.NotAfter):
-		return say(Error, "expired on", leaf.NotAfter, fix)
-	case now.Before(leaf.NotBefore):
-		return say(Error, "is valid only from", leaf.NotBefore, "Check this machine's clock, or keep the earlier certificate until then.")
-	case leaf.NotAfter.Sub(now) < 30*24*time.Hour:
-		return say(Warning, "expires on", leaf.NotAfter, fix)
-	}
-	return nil
 }

@@ -98,7 +98,12 @@ func Status(w io.Writer, status cluster.Status) {
 }
 
 // Certificates prints when each expires.
-func Certificates(w io.Writer, list []cluster.Certificate, now time.Time) {
+func Certificates(w io.Writer, all cluster.Certificates, now time.Time) {
+	list := slices.Clone(all.OnHosts)
+	for _, served := range all.Ingress {
+		list = append(list, cluster.Certificate{Host: "(ingress)", Certificate: served.Certificate})
+	}
+	slices.SortStableFunc(list, func(a, b cluster.Certificate) int { return a.NotAfter.Compare(b.NotAfter) })
 	tabulate(w, func(w io.Writer) {
 		fmt.Fprintln(w, "HOST\tCERTIFICATE\tEXPIRES (UTC)\tLEFT")
 		for _, entry := range list {
@@ -109,4 +114,7 @@ func Certificates(w io.Writer, list []cluster.Certificate, now time.Time) {
 			fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", entry.Host, entry.Path, entry.NotAfter.UTC().Format(time.DateTime), left)
 		}
 	})
+	if all.IngressUnread != "" {
+		fmt.Fprintf(w, "The ingress's certificates are not listed: %s.\n", all.IngressUnread)
+	}
 }

@@ -89,6 +89,7 @@ func TestSingleHost(t *testing.T) {
 		// Nothing listens there, and the error shows that containerd asked the mirror.
 		s.contains(s.sh("solo", "crictl pull registry.example.test/app:1 2>&1 || true; journalctl --unit containerd --lines 20"), "172.16.9.1:5000")
 	})
+	s.step("certs and doctor cover the ingress's certificates", func(s site) { s.findsIngressCertificates("solo") })
 	s.step("the API takes Calico's and kube-vip's objects", func(s site) { s.takesUnrunObjects("solo") })
 	s.step("a backup is restored onto a blank host", func(s site) { s.restoresOntoBlank("solo") })
 	s.step("reset leaves what is not Slipway's", func(s site) { s.resets("solo") })
