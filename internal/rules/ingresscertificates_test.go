@@ -18,7 +18,8 @@ func TestAnIngressCertificateIsReportedOnceItsRenewalIsLate(t *testing.T) {
 	}{
 		{life: 365 * day, left: 31 * day},
 		{life: 365 * day, left: 29 * day, want: "warning: Put a current certificate and its key in the Secret"},
-		{life: 365 * day, left: -time.Second, served: facts.IngressCertificate{Default: true}, want: "error: Put a current certificate and its key in the files"},
+		{life: 365 * day, left: -time.Second, served: facts.IngressCertificate{Default: true},
+			want: "error: Put a current certificate and its key in the files"},
 		{life: 90 * day, left: 29 * day},
 		{life: 90 * day, left: 22 * day, served: facts.IngressCertificate{CertManager: "shop"}, want: "warning: cert-manager has not renewed it"},
 		{life: 6 * day, left: 2 * day},

@@ -133,8 +133,11 @@ func (p *probes) service(ctx context.Context) (string, error) {
 	}
 	address := service.Spec.ClusterIP
 	faults, err := p.podsWithout(ctx, p.mark, fetchScript, address, "cannot reach the Service at "+address)
+	if err != nil {
+		return "", err
+	}
 	return address + " answers pods on " + p.everyNode(),
-		cmp.Or(err, blameService(ctx, p.API, p.namespace, asError(faults, ""), "Read the log of kube-proxy on those nodes; --wait gives a slow one more time."))
+		blameService(ctx, p.API, p.namespace, asError(faults, ""), "Read the log of kube-proxy on those nodes; --wait gives a slow one more time.")
 }
 
 func (p *probes) dns(ctx context.Context) (string, error) {
@@ -145,5 +148,8 @@ func (p *probes) dns(ctx context.Context) (string, error) {
 	// A pod's first search domain is its own namespace's, whatever the cluster's domain is.
 	const lookup = `nslookup -type=a -timeout=$limit "$1.$(awk '/^search/ {print $2}' /etc/resolv.conf)"`
 	faults, err := p.podsWithout(ctx, service.Spec.ClusterIP, lookup, probeName, "cannot resolve a Service's name")
-	return "a Service's name resolves on " + p.everyNode(), cmp.Or(err, asError(faults, "Read the logs of the CoreDNS pods in kube-system."))
+	if err != nil {
+		return "", err
+	}
+	return "a Service's name resolves on " + p.everyNode(), asError(faults, "Read the logs of the CoreDNS pods in kube-system.")
 }

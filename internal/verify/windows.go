@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -93,7 +92,10 @@ func (p *probes) tryWindows(ctx context.Context, pod *corev1.Pod, turn int) erro
 		}
 	}
 	faults, err := p.podsWithout(ctx, p.mark, fetchScript, address+":8080", "cannot reach a pod on "+node)
-	return cmp.Or(err, asError(faults, "Check that no firewall between those nodes drops "+p.traffic()+"."))
+	if err != nil {
+		return err
+	}
+	return asError(faults, "Check that no firewall between those nodes drops "+p.traffic()+".")
 }
 
 // partWindows keeps the Linux probes off the Windows nodes.

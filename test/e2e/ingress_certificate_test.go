@@ -16,7 +16,8 @@ func (s site) findsIngressCertificates(host string) {
 	certificate, key, err := cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{Host: "old.test", MaxAge: time.Minute})
 	s.check(err)
 	for _, name := range []string{"served", "spare"} {
-		s.sh(host, kubectlApply(fmt.Sprintf(`{apiVersion: v1, kind: Secret, metadata: {name: %s}, stringData: {tls.crt: %q, tls.key: %q}}`, name, certificate, key)))
+		const secret = `{apiVersion: v1, kind: Secret, metadata: {name: %s}, stringData: {tls.crt: %q, tls.key: %q}}`
+		s.sh(host, kubectlApply(fmt.Sprintf(secret, name, certificate, key)))
 	}
 	s.sh(host, `kubectl create ingress old --class traefik --rule 'old.test/*=kubernetes:443,tls=served'`)
 	defer s.sh(host, "kubectl delete ingress/old secret/served secret/spare")
@@ -25,7 +26,8 @@ func (s site) findsIngressCertificates(host string) {
 	s.equal(strings.Join(strings.Fields(strings.Split(listed, "\n")[1])[:3], " "), "(ingress) Secret default/served")
 	said := s.refused("ingress-cert-expiring", "doctor", "--no-probes")
 	s.contains(said, `"old.test" expired at`)
-	if all := listed + s.slipway(0, "certs", "-o", "json").stdout; strings.Contains(all, "spare") || strings.Contains(all, strings.Split(string(key), "\n")[1]) {
+	all := listed + s.slipway(0, "certs", "-o", "json").stdout
+	if strings.Contains(all, "spare") || strings.Contains(all, strings.Split(string(key), "\n")[1]) {
 		s.Errorf("certs shows a Secret that is not served, or a key:\n%s", all)
 	}
 }
