@@ -108,7 +108,8 @@ func (s site) reportFolder() string {
 }
 
 func (s site) runPart(part []specReport, path string) {
-	args := []string{"./ginkgo", "--procs=12", "--timeout=45m", "--no-color", "--silence-skips", "--json-report=part.json"}
+	// Ginkgo writes no report if it is killed, so it must give up first.
+	args := []string{"./ginkgo", "--procs=12", fmt.Sprint("--timeout=", commandLimit-2*time.Minute), "--no-color", "--silence-skips", "--json-report=part.json"}
 	for _, test := range part {
 		args = append(args, "--focus="+regexp.QuoteMeta(test.name())+"$")
 	}

@@ -144,8 +144,11 @@ func (s site) edit(name, old, replacement string) (undo func()) {
 	return func() { s.write(name, before) }
 }
 
+// commandLimit is when a command is killed. A part of the conformance suite takes longest.
+const commandLimit = 45 * time.Minute
+
 func (s site) command(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), slowed(25*time.Minute))
+	ctx, cancel := context.WithTimeout(context.Background(), slowed(commandLimit))
 	s.Cleanup(cancel)
 	command := exec.CommandContext(ctx, program, args...)
 	command.Dir, command.WaitDelay = s.folder, 10*time.Second
