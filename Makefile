@@ -45,11 +45,11 @@ page:
 	CGO_ENABLED=0 go test -tags e2e -count=1 ./internal/inspect/page
 
 test: lab-tools shells unit page
-	@kit/need.sh ip nft openssl
+	@kit/need.sh ip nft openssl dnsmasq
 	export CGO_ENABLED=0; $(LAB_TEST) -short -timeout 70m
 
 e2e: lab-tools page
-	@kit/need.sh ip nft openssl git time
+	@kit/need.sh ip nft openssl dnsmasq git time
 	export CGO_ENABLED=0; $(LAB_TEST) -timeout 480m
 
 # These hosts boot their own kernel, which is slow without KVM.

@@ -20,6 +20,7 @@ for thing; do
     qemu) has qemu-system-x86_64 && has qemu-img || packages+=(qemu-system-x86 qemu-utils) ;;
     arm64-gcc) has aarch64-linux-gnu-gcc || packages+=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross) ;;
     arm64-qemu) has qemu-system-aarch64 && [ -e /usr/lib/binfmt.d/qemu-aarch64.conf ] || packages+=(qemu-system-arm qemu-user-static) ;;
+    dnsmasq) has dnsmasq || packages+=(dnsmasq-base) ;;
     ip) has ip || packages+=(iproute2) ;;
     nft) has nft || packages+=(nftables) ;;
     *) has "$thing" || packages+=("$thing") ;;

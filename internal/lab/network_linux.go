@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/vishvananda/netlink"
@@ -81,9 +82,14 @@ func (l *Lab) buildLAN() error {
 		HardwareAddr: hardwareAddress(l.Gateways[0].Addr())}}); err != nil {
 		return fmt.Errorf("make the lab's bridge: %w", err)
 	}
-	addresses := l.Gateways
-	if l.Balancer != nil && l.Balancer.Listen.Addr() != l.Gateways[0].Addr() {
-		addresses = append(addresses, netip.PrefixFrom(l.Balancer.Listen.Addr(), 32))
+	addresses, played := slices.Clone(l.Gateways), slices.Clone(l.NameServers)
+	if l.Balancer != nil {
+		played = append(played, l.Balancer.Listen)
+	}
+	for _, server := range played {
+		if !slices.ContainsFunc(addresses, func(own netip.Prefix) bool { return own.Addr() == server.Addr() }) {
+			addresses = append(addresses, netip.PrefixFrom(server.Addr(), 32))
+		}
 	}
 	return bringUp(bridgeName, addresses...)
 }
@@ -185,8 +191,13 @@ func (l *Lab) setPorts(hosts []Host, set func(netlink.Link) error) error {
 	})
 }
 
-// holdLAN keeps the LAN's namespace alive, and serves the endpoint if the file counts on a balancer.
+// holdLAN keeps the LAN's namespace alive, and plays the name servers and the balancer that the file counts on.
 func (l *Lab) holdLAN(ctx context.Context) error {
+	for _, address := range l.NameServers {
+		if err := playNameServer(ctx, address); err != nil {
+			return err
+		}
+	}
 	if l.Balancer == nil {
 		<-ctx.Done()
 		return nil

@@ -20,6 +20,8 @@ type Topology struct {
 	EndpointAddress netip.Addr `json:"endpointAddress,omitzero"`
 	// Balancer plays the outside balancer, for a file that counts on one.
 	Balancer *Balancer `json:"balancer,omitempty"`
+	// NameServers are the outside ones that the lab plays.
+	NameServers []netip.AddrPort `json:"nameServers,omitempty"`
 }
 
 // Host is one twin.
@@ -68,6 +70,7 @@ func topologyOf(cluster *spec.Cluster) (Topology, error) {
 		topology.Gateways = append(topology.Gateways, netip.PrefixFrom(gateway, subnet.Bits()))
 	}
 	topology.serveEndpoint(cluster, endpoint)
+	topology.NameServers = outsideNameServers(cluster, taken)
 	return topology, nil
 }
 

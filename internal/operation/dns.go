@@ -4,7 +4,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/slipway-k8s/slipway/internal/kube"
@@ -31,7 +30,7 @@ func (d SpreadDNS) Pending(context.Context, *kube.Reader) ([]plan.Change, error)
 func (d SpreadDNS) Apply(ctx context.Context, api *kube.Client) error {
 	return kube.Retry(ctx, func(ctx context.Context) error {
 		var list corev1.PodList
-		if err := api.List(ctx, &list, client.InNamespace(metav1.NamespaceSystem), client.MatchingLabels{"k8s-app": "kube-dns"}); err != nil {
+		if err := api.List(ctx, &list, kube.DNSServers); err != nil {
 			return err
 		}
 		served := map[string]bool{}

@@ -27,6 +27,9 @@ func (f *File) foldNames() {
 	for i := range f.Registries {
 		f.Registries[i].Name = strings.ToLower(f.Registries[i].Name)
 	}
+	for i, forward := range f.DNS.Forward {
+		f.DNS.Forward[i].Zone = foldZone(forward.Zone)
+	}
 	for _, list := range [][]string{f.ControlPlane.CertificateNames, f.Waive} {
 		for i := range list {
 			list[i] = strings.ToLower(list[i])

@@ -33,6 +33,8 @@ type Cluster struct {
 	ControlPlane ControlPlane `json:"controlPlane,omitzero"`
 	// Network configures pod and Service networking.
 	Network Network `json:"network,omitzero"`
+	// DNS configures how pods resolve names outside the cluster.
+	DNS DNS `json:"dns,omitzero"`
 	// LoadBalancer gives Services addresses on the LAN.
 	LoadBalancer LoadBalancer `json:"loadBalancer,omitzero"`
 	// Ingress chooses the ingress controller.

@@ -76,6 +76,7 @@ func Parse(path string, content []byte) *File {
 	f.foldNames()
 	f.checkValues()
 	f.fillDefaults()
+	f.checkDNS()
 	return f
 }
 

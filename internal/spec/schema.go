@@ -16,7 +16,7 @@ import (
 
 // typeSources hold the doc comments of the fields.
 //
-//go:embed cluster.go ingress.go snapshots.go
+//go:embed cluster.go dns.go ingress.go snapshots.go
 var typeSources embed.FS
 
 // Schema is the JSON Schema of the cluster file, for editors.

@@ -104,8 +104,12 @@ func outcome(name, sent string, err error) Check {
 
 // check tries a path until it works.
 func (t Target) check(ctx context.Context, name string, try func(context.Context) (string, error)) Check {
+	return checkFor(ctx, t.patience(), name, try)
+}
+
+func checkFor(ctx context.Context, patience time.Duration, name string, try func(context.Context) (string, error)) Check {
 	var sent string
-	err := await.Until(ctx, t.patience(), func(ctx context.Context) (err error) {
+	err := await.Until(ctx, patience, func(ctx context.Context) (err error) {
 		if sent, err = try(ctx); errors.As(err, new(skip)) {
 			return await.Final(err)
 		}
@@ -152,6 +156,13 @@ func Run(ctx context.Context, target Target) (report Report, err error) {
 		if rest = append(rest, Check{"windows", Skipped, "it needs a working pod network"}); startErr == nil && network.Result != Failed {
 			rest[len(paths)] = probes.windows(ctx)
 		}
+	}
+	if target.File != nil && len(target.File.DNS.Forward) > 0 {
+		forwarding := Check{"dns-forward", Skipped, "it needs a working pod network"}
+		if startErr == nil && network.Result != Failed {
+			forwarding = checkFor(ctx, max(reloadTime, target.patience()), forwarding.Name, probes.forwarding)
+		}
+		rest = append(rest, forwarding)
 	}
 	policy := Check{"network-policy", Skipped, "it needs a working pod network"}
 	if startErr == nil && network.Result != Failed {

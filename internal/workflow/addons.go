@@ -69,7 +69,7 @@ func startOnPodNetwork(now state.Cluster, want desired.Cluster, withManifests bo
 		Until(op.StageReady{Stage: addon.Stage{Items: []*unstructured.Unstructured{systemWorkload("Deployment", "coredns")}}, Excused: excused(now, want)})
 	addons := op.Seq(
 		op.Par(
-			dns.After(workloadNodesReady),
+			op.Seq(op.InCluster("Forward DNS zones", op.ForwardDNS{Zones: want.DNS.Forward}), dns).After(workloadNodesReady),
 			op.AllAtOnce(want.OnTop, func(part addon.Addon) op.Phase { return installAddon(now, want, part, workloadNodesReady) }),
 		),
 		op.OneByOne(want.Releases, func(release chart.Release) op.Phase {

@@ -70,7 +70,7 @@ var behaviours = map[string]behaviour{
 	"Install the kernel's modules": idle, "Remove packages": idle, "Turn swap off": idle, "Stage the new programs": idle,
 	"Remove what the file no longer has": idle, "Unpin old images": idle, "Stop kube-vip": idle, "Stop the snapshots": idle,
 	"Move pods off the hosts that are down": idle, "Roll the DaemonSets": idle, "Wait for kube-proxy": idle, "Remove the join tokens": idle,
-	"Give the API's certificate its names": idle, "Remove the old tunnel": idle,
+	"Give the API's certificate its names": idle, "Remove the old tunnel": idle, "Forward DNS zones": idle,
 
 	"Set up the kernel": setUp, "Raise the inotify limits": setUp, "Let pods stop before a shutdown": setUp, "Write your files and sysctls": setUp,
 	"Install tools": setUp, "Load images": setUp, "Schedule snapshots of etcd": setUp,
