@@ -65,11 +65,15 @@ func startWorkloads(now state.Cluster, want desired.Cluster) op.Phase {
 
 // startOnPodNetwork is DNS and the other add-ons, then the charts, then the manifests that need any of those.
 func startOnPodNetwork(now state.Cluster, want desired.Cluster, withManifests bool) op.Phase {
-	dns := op.InCluster("Start DNS", op.SpreadDNS{NodesJoin: len(newHosts(want)) > 0, OneNode: len(want.Nodes) == 1}).
-		Until(op.StageReady{Stage: addon.Stage{Items: []*unstructured.Unstructured{systemWorkload("Deployment", "coredns")}}, Excused: excused(now, want)})
+	servers := addon.Stage{Items: []*unstructured.Unstructured{systemWorkload("Deployment", "coredns")}}
+	dns := op.Seq(
+		op.InCluster("Forward DNS zones", op.ForwardDNS{Zones: want.DNS.Forward}),
+		op.InCluster("Start DNS", op.SpreadDNS{NodesJoin: len(newHosts(want)) > 0, OneNode: len(want.Nodes) == 1}).
+			Until(op.StageReady{Stage: servers, Excused: excused(now, want)}),
+	)
 	addons := op.Seq(
 		op.Par(
-			op.Seq(op.InCluster("Forward DNS zones", op.ForwardDNS{Zones: want.DNS.Forward}), dns).After(workloadNodesReady),
+			dns.After(workloadNodesReady),
 			op.AllAtOnce(want.OnTop, func(part addon.Addon) op.Phase { return installAddon(now, want, part, workloadNodesReady) }),
 		),
 		op.OneByOne(want.Releases, func(release chart.Release) op.Phase {
